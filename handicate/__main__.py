@@ -1,0 +1,3 @@
+from handicate.cli.main import main
+
+main()

@@ -1,0 +1,106 @@
+"""What the commands print about a run. Text from users and models is never read as markup or terminal codes."""
+
+import sys
+import textwrap
+from typing import Any
+
+import regex
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from handicate.evaluation.statistics import compare, summarise
+from handicate.records import Decision, Score
+from handicate.store.ledger import Ledger
+from handicate.store.store import Store
+
+
+def printable(text: str) -> str:
+    return regex.sub(r"[^\P{Cc}\n\t]", "\ufffd", text)
+
+
+def _interval(interval: tuple[float, float] | None) -> str:
+    return "" if interval is None else f"[{interval[0]:+.3f}, {interval[1]:+.3f}]"
+
+
+def _number(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form)
+
+
+def describe(decision: Decision) -> str:
+    text = f"{decision.outcome}: {decision.reason}."
+    if decision.delta is not None:
+        text += f" Delta {decision.delta:+.3f}, 95% interval {_interval(decision.interval)}."
+    return printable(text)
+
+
+def _base_and_champion(store: Store, ledger: Ledger) -> tuple[list[Score], list[Score]] | None:
+    base = store.scores(ledger.baseline_scores)
+    champion = store.scores(ledger.champion_round.scores) if ledger.champion_round else None
+    return (base, champion) if base and champion else None
+
+
+def status_of(store: Store) -> dict[str, Any]:
+    ledger, overall = store.ledger(), None
+    if pair := _base_and_champion(store, ledger):
+        result = compare(*pair)
+        overall = {"delta": result.delta, "interval": result.interval}
+        overall |= {"base": summarise(pair[0]), "champion": summarise(pair[1])}
+    return {
+        "baseline": ledger.baseline,
+        "champion": ledger.champion,
+        "overall": overall,
+        "exhausted": ledger.exhausted,
+        "rounds": [one.model_dump(mode="json", exclude={"reading", "signatures", "scores"}) for one in ledger.rounds],
+    }
+
+
+def show_rounds(store: Store) -> None:
+    status = status_of(store)
+    if not status["rounds"]:
+        print("No round has finished yet.")
+        return
+    table = Table("round", "outcome", "score", "delta", "95% interval", "reason", box=box.SIMPLE_HEAD)
+    for column in table.columns[:-1]:
+        column.no_wrap = True
+    table.columns[-1].overflow = "fold"
+    table.add_row("base", "", _number(status["baseline"], ".3f"))
+    for one in status["rounds"]:
+        cells = [str(one["round"]), one["outcome"], _number(one["score"], ".3f"), _number(one["delta"], "+.3f")]
+        table.add_row(*(Text(printable(cell)) for cell in [*cells, _interval(one["interval"]), one["reason"]]))
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    console.print(table)
+    print(f"Champion: round {status['champion']}." if status["champion"] else "Champion: the base model.")
+    if overall := status["overall"]:
+        base, champion = overall["base"], overall["champion"]
+        print(f"Against the base model: {overall['delta']:+.3f}, 95% interval {_interval(overall['interval'])}.")
+        print(
+            f"Answers went from {base['words']:.1f} to {champion['words']:.1f} words. The share that contain "
+            f"the reference went from {base['contains']:.2f} to {champion['contains']:.2f}."
+        )
+    if status["exhausted"]:
+        print("The corpus has run out.")
+
+
+def show_answers(store: Store) -> None:
+    """The largest gain, the median change and the worst one, so that the sample flatters nobody."""
+    ledger = store.ledger()
+    if (pair := _base_and_champion(store, ledger)) is None:
+        return
+    rows = zip(store.eval_items(ledger), *pair, strict=True)
+    changed = sorted(
+        (row for row in rows if row[1].answer != row[2].answer), key=lambda row: row[1].score - row[2].score
+    )
+    picks = {0: "best change", len(changed) // 2: "median change", len(changed) - 1: "worst change"} if changed else {}
+    for index, title in picks.items():
+        item, before, after = changed[index]
+        print(f"\n{title.capitalize()} ({before.score:.2f} to {after.score:.2f})")
+        lines = {
+            "prompt": item.turns[-1].content,
+            "expected": item.answers[0],
+            "before": before.answer,
+            "after": after.answer,
+        }
+        for name, text in lines.items():
+            print(f"  {name:<9}{printable(textwrap.shorten(text, 300))}")

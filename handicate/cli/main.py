@@ -1,0 +1,205 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` loads no model library."""
+
+import json
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, cast, get_args
+
+import typer
+
+from handicate.errors import HandicateError, InputError, first_line
+
+app = typer.Typer(
+    help="Improve an open language model in unattended rounds, gated by your own eval.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The run's YAML file.")]
+StoreFolder = Annotated[Path, typer.Argument(metavar="STORE", help="The run's folder.")]
+Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+KeptRound = Annotated[
+    int | None, typer.Option("--round", help="A kept round, or 0 for the base model. Default: the champion.")
+]
+
+
+@app.command()
+def demo(
+    store: Annotated[Path, typer.Option(help="The folder for the run.")] = Path("handicate-demo"),
+    overrides: Overrides = None,
+) -> None:
+    """Run the whole loop on Python's own docstrings, with nothing to set up."""
+    from handicate.demo.files import write_demo
+
+    run(write_demo(store), overrides)
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
+    rubrics: Annotated[bool, typer.Option("--rubrics", help="Write the judge's rubrics instead, to edit.")] = False,
+) -> None:
+    """Write a commented handicate.yaml, with a sample eval and corpus."""
+    from handicate.cli.scaffold import write_rubrics, write_starter
+
+    print(write_rubrics(folder) if rubrics else write_starter(folder))
+
+
+@app.command()
+def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
+    """Validate the config and its data files, without loading a model."""
+    from handicate import preflight
+    from handicate.config import load_config
+    from handicate.data.questions import eval_digest
+    from handicate.run import Run
+
+    context = Run(load_config(config_file, overrides or []))
+    preflight.check_store(context)
+    counts = preflight.check_data(context, online=False)
+    summary = {"items": len(context.eval_items), "digest": eval_digest(context.eval_items)}
+    if as_json:
+        print(json.dumps({"config": context.config.model_dump(mode="json"), "eval": summary, "data": counts}, indent=2))
+    else:
+        found = "".join(f", {name} {count}" for name, count in counts.items())
+        print(f"{config_file} is valid: eval items {summary['items']}{found}.\nEval digest: {summary['digest']}")
+
+
+@app.command()
+def run(config_file: ConfigFile, overrides: Overrides = None) -> None:
+    """Run the rounds, or resume them."""
+    from handicate import loop
+    from handicate.cli.display import show_answers, show_rounds
+    from handicate.config import load_config
+    from handicate.store.store import Store
+
+    config = load_config(config_file, overrides or [])
+    loop.run(config)
+    show_rounds(Store(config.store))
+    show_answers(Store(config.store))
+
+
+@app.command()
+def step(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="curate, sample, judge, train, gate or publish.")],
+    config_file: ConfigFile,
+    number: Annotated[int, typer.Option("--round", help="The round, counted from 1.")],
+    overrides: Overrides = None,
+    attempt: Annotated[str | None, typer.Option(help="Steps with the same name here share the store's lease.")] = None,
+) -> None:
+    """Run one step of one round."""
+    from handicate import loop
+    from handicate.config import load_config
+
+    loop.step(load_config(config_file, overrides or []), name, number, attempt)
+
+
+@app.command()
+def status(store: StoreFolder, as_json: AsJson = False) -> None:
+    """Show the rounds and the champion."""
+    from handicate.cli.display import show_rounds, status_of
+    from handicate.store.store import Store
+
+    if as_json:
+        print(json.dumps(status_of(Store.existing(store)), indent=2))
+    else:
+        show_rounds(Store.existing(store))
+
+
+@app.command()
+def chat(
+    store: StoreFolder,
+    prompt: Annotated[str | None, typer.Argument(help="Without it, each line of input is a turn.")] = None,
+    number: KeptRound = None,
+    max_tokens: Annotated[int | None, typer.Option(min=1, help="Default: the run's policy.max_new_tokens.")] = None,
+) -> None:
+    """Talk to the champion."""
+    from handicate.cli.champion import converse
+    from handicate.store.store import Store
+
+    converse(Store.existing(store), prompt, number, max_tokens)
+
+
+@app.command()
+def rollback(
+    store: StoreFolder, to: Annotated[int, typer.Option(help="A kept round, or 0 for the base model.")]
+) -> None:
+    """Make an earlier round the champion. The ledger keeps every round."""
+    from handicate.store.store import Store
+    from handicate.store.writer import writing
+
+    with writing(Store.existing(store)) as writer:
+        writer.roll_back(to)
+    print(f"The champion is now {f'round {to}' if to else 'the base model'}.")
+
+
+@app.command()
+def export(
+    store: StoreFolder, folder: Annotated[Path, typer.Argument(metavar="DIR")], number: KeptRound = None
+) -> None:
+    """Copy the champion out as a standard PEFT adapter, with a model card."""
+    from handicate.cli.champion import export_adapter
+    from handicate.store.store import Store
+
+    print(f"Wrote the adapter of round {export_adapter(Store.existing(store), folder, number)} to {folder}.")
+
+
+@app.command()
+def gate(
+    before: Path,
+    after: Path,
+    require: Annotated[str, typer.Option(help="no-regression or improvement.")] = "no-regression",
+    tolerance: Annotated[float, typer.Option(help="The loss in mean score to allow.")] = 0.0,
+    as_json: AsJson = False,
+) -> None:
+    """Apply the gate alone to two files of id, score and optional group."""
+    from handicate.cli.display import describe
+    from handicate.data.scores import read_scores
+    from handicate.evaluation.rule import decide
+    from handicate.records import Requirement
+
+    if require not in get_args(Requirement):
+        raise InputError(f"--require must be no-regression or improvement, not {require!r}.")
+    if not 0 <= tolerance < float("inf"):
+        raise InputError("--tolerance must be a number, 0 or more.")
+    decision = decide(read_scores(before), read_scores(after), cast(Requirement, require), tolerance)
+    print(decision.model_dump_json(indent=2) if as_json else describe(decision))
+
+
+@app.command()
+def clean(store: StoreFolder) -> None:
+    """Delete all raw data in the store, such as an unfinished round's."""
+    from handicate.store.store import Store
+    from handicate.store.writer import writing
+
+    with writing(Store.existing(store)) as writer:
+        deleted = writer.sweep()
+    print(f"Deleted {', '.join(deleted)}." if deleted else "There was nothing to delete.")
+
+
+def _set_up_output() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    for name in ("TRANSFORMERS_VERBOSITY", "DATASETS_VERBOSITY", "HF_HUB_VERBOSITY"):
+        os.environ.setdefault(name, "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    log = logging.getLogger("handicate")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+
+
+def main() -> None:
+    _set_up_output()
+    try:
+        app()
+    except HandicateError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:  # such as a full disk, or a folder that cannot be written
+        print(f"error: {first_line(error)}. Mend that, then run the command again.", file=sys.stderr)
+        sys.exit(1)

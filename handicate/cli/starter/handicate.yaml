@@ -1,0 +1,38 @@
+# A Handicate run. Paths are relative to this file. `handicate check --json handicate.yaml` shows every setting.
+
+# The folder for the ledger and the adapters.
+store: store
+
+# `cpu` gives small models and sizes for a laptop, and `tiny` a smoke run.
+# Delete this line on a GPU, for Qwen2.5-3B-Instruct judged by Qwen2.5-7B-Instruct.
+preset: cpu
+
+rounds: 2
+
+# What to learn from: a file, a folder of files (JSONL, CSV, Parquet, text, Markdown) or a Hub dataset.
+corpus:
+  source: data/corpus.md
+
+curate:
+  # closed-book: the model must come to know the text. open-book: it learns to answer from a passage in its prompt.
+  style: closed-book
+
+# Your own task prompts, with or without an `answer`, beside the corpus or in its place.
+# prompts:
+#   source: data/prompts.jsonl
+
+# A round is kept only if it does not lower the score on this eval. Replace the sample with 100 or more
+# questions that people wrote. The first round freezes it.
+eval:
+  source: data/eval_heldout.jsonl
+  metric: f1               # or exact, contains, numeric, choice, regex
+  require: no-regression   # or improvement, which also needs a significant gain
+
+# policy:
+#   model: Qwen/Qwen2.5-Coder-7B-Instruct
+#   system_prompt: Answer in a few words.
+
+# judge:
+#   model: Qwen/Qwen2.5-7B-Instruct
+#   url: http://localhost:8000/v1   # vLLM or any OpenAI-compatible server; without it the judge loads in process
+#   rubrics: rubrics                # `handicate init --rubrics` writes the built-in ones there

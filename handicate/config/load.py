@@ -1,0 +1,157 @@
+"""Build a config from defaults, preset, file, environment and `--set`, in that order."""
+
+import difflib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from handicate.config.presets import preset_values
+from handicate.config.schema import Config, CurateConfig, EvalConfig, Section
+from handicate.errors import InputError
+
+MAX_BYTES = 1 << 20
+ENVIRONMENT = {
+    "HANDICATE_BASE": "policy.model",
+    "HANDICATE_JUDGE": "judge.model",
+    "HANDICATE_ACCEPT": "judge.accept_threshold",
+    "HANDICATE_CORPUS": "corpus.source",
+    "HANDICATE_CORPUS_CONFIG": "corpus.config",
+    "HANDICATE_CURATE": "curate.documents",
+    "HANDICATE_ROUNDS": "rounds",
+    "HANDICATE_NUMGEN": "train.generations",
+    "HANDICATE_STEPS": "train.steps",
+}
+DEFAULT_CORPUS, DEFAULT_CORPUS_CONFIG = "HuggingFaceFW/fineweb-edu", "sample-10BT"
+SECTIONS = {
+    name: type(field.default) for name, field in Config.model_fields.items() if isinstance(field.default, Section)
+}
+KEYS = [name for name in Config.model_fields if name not in SECTIONS] + [
+    f"{name}.{key}" for name, section in SECTIONS.items() for key in section.model_fields
+]
+_PATHS = ("store", "eval.source", "replay.source", "judge.rubrics")
+_PATHS_OR_HUB_NAMES = ("corpus.source", "prompts.source", "policy.model", "judge.model")
+
+
+def load_config(path: str | Path, overrides: Sequence[str] = (), environ: Mapping[str, str] | None = None) -> Config:
+    """Read a config file. `overrides` are `key=value` strings; `environ` defaults to the process's."""
+    path = Path(path)
+    environ = os.environ if environ is None else environ
+    layers = [(str(path), path.parent, {"eval.source": EvalConfig().source} | dict(_flatten(path)))]
+    layers += [(name, Path(), {key: environ[name]}) for name, key in ENVIRONMENT.items() if environ.get(name)]
+    layers += [("--set", Path(), _parse_override(override)) for override in overrides]
+
+    values: dict[str, object] = {}
+    origins: dict[str, str] = {}
+    for origin, base, layer in layers:
+        for key, value in layer.items():
+            if key not in KEYS:
+                raise InputError(f"{origin}: unknown key `{key}`. {_suggestion(key)}")
+            values[key], origins[key] = _locate(key, value, base, origin), origin
+
+    values = preset_values(values.get("preset"), values.get("curate.style", CurateConfig().style)) | values
+    if values.get("prompts.source") is None:
+        values.setdefault("corpus.source", DEFAULT_CORPUS)
+    if values.get("corpus.source") == DEFAULT_CORPUS:
+        values.setdefault("corpus.config", DEFAULT_CORPUS_CONFIG)
+    try:
+        return Config.model_validate(_nest(values))
+    except ValidationError as error:
+        raise InputError(_explain(error, origins, str(path))) from None
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"`{key.value}` appears twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def _flatten(path: Path) -> Iterator[tuple[str, object]]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such config file. `handicate init` writes one.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: a config may be 1 MiB at most. Is this the right file?")
+    try:
+        document = yaml.load(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, RecursionError, ValueError):
+        raise InputError(f"{path}: not valid YAML. Save it as UTF-8 text.") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path}: expected `key: value` lines, with `store` at least. `handicate init` writes some.")
+    for name, value in document.items():
+        if name in SECTIONS and isinstance(value, dict | None):
+            yield from ((f"{name}.{key}", inner) for key, inner in (value or {}).items())
+        else:
+            yield str(name), value
+
+
+def _parse_override(override: str) -> dict[str, object]:
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise InputError(f"--set {override}: expected key=value, such as train.steps=50.")
+    key = key.strip()
+    if key == "judge.extra_body":
+        try:
+            return {key: yaml.safe_load(text)}
+        except yaml.YAMLError:
+            raise InputError("--set judge.extra_body: expected a JSON object.") from None
+    # The schema turns text into numbers, so a prompt such as "Answer: yes" needs no quoting.
+    return {key: None if text in ("", "null") else text}
+
+
+def _suggestion(key: str) -> str:
+    if key in SECTIONS:
+        return f"It is a section, which holds {', '.join(k for k in KEYS if k.startswith(key + '.'))}."
+    same_name = [known for known in KEYS if known.rpartition(".")[2] == key.rpartition(".")[2]]
+    return f"Did you mean `{difflib.get_close_matches(key, same_name or KEYS, n=1, cutoff=0)[0]}`?"
+
+
+def _locate(key: str, value: object, base: Path, origin: str) -> object:
+    """Make a local path absolute, and leave the name of something on the Hub as it is."""
+    if not isinstance(value, str) or not value or key not in _PATHS + _PATHS_OR_HUB_NAMES:
+        return value
+    if value.startswith("hf://") and key.endswith(".source"):
+        return value
+    if "://" in value:
+        also = " or an hf:// address" if key.endswith(".source") else ""
+        raise InputError(f"{origin}: {key}: this version cannot use {value.split(':')[0]}://. Give a local path{also}.")
+    given = Path(os.path.expanduser(value))  # noqa: PTH111 - Path.expanduser raises on an unknown user
+    local = base / given
+    if key in _PATHS or given.is_absolute() or value.startswith(".") or local.exists():
+        return str(local.resolve())
+    if key.endswith(".source") and (len(given.parts) != 2 or local.parent.is_dir() or given.suffix[1:].isalpha()):
+        return str(local.resolve())
+    return value
+
+
+def _nest(values: Mapping[str, object]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    return nested
+
+
+def _explain(error: ValidationError, origins: Mapping[str, str], file: str) -> str:
+    problems = []
+    for problem in error.errors():
+        key = ".".join(map(str, problem["loc"][:2]))
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "missing":
+            message = "required. Name the folder that will hold this run"
+        elif problem["type"] != "value_error" and isinstance(problem["input"], str | int | float | None):
+            message += f", not {problem['input']!r:.60}"
+        problems.append(": ".join(filter(None, [origins.get(key, file), key, message])) + ".")
+    return "\n".join(problems)

@@ -1,0 +1,60 @@
+"""Settings that stand between the defaults and the user's file, as dotted keys."""
+
+_CPU: dict[str, object] = {
+    "policy.model": "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "policy.system_prompt": "Answer with a few words from the text.",
+    "policy.max_new_tokens": 16,
+    "policy.max_prompt_tokens": 1024,
+    "judge.model": "google/flan-t5-base",
+    "judge.max_new_tokens": 48,
+    "curate.documents": 40,
+    "curate.chunk_chars": 1500,
+    "curate.passage_chars": 60,
+    "prompts.per_round": 100,
+    "train.sampled_tasks": 24,
+    "train.distill_batch": 8,
+    "train.steps": 8,
+    "train.prompts_per_step": 2,
+    "train.learning_rate": 1e-4,
+}
+
+# A fact has to be asked about in several ways, and seen several times. A skill needs far fewer examples.
+_CPU_BY_STYLE: dict[str, dict[str, object]] = {
+    "closed-book": {
+        "curate.passages": 180,
+        "curate.questions": 6,
+        "curate.notes": 1,
+        "train.distill_epochs": 4,
+        "train.distill_learning_rate": 1e-3,
+    },
+    "open-book": {
+        "curate.passages": 64,
+        "curate.questions": 2,
+        "train.distill_epochs": 1,
+        "train.distill_learning_rate": 5e-4,
+    },
+}
+
+_TINY: dict[str, object] = _CPU | {
+    "policy.max_new_tokens": 8,
+    "judge.max_new_tokens": 24,
+    "curate.documents": 3,
+    "curate.passages": 4,
+    "curate.questions": 2,
+    "curate.notes": 1,
+    "prompts.per_round": 4,
+    "train.generations": 4,
+    "train.sampled_tasks": 3,
+    "train.revisions": 1,
+    "train.distill_epochs": 1,
+    "train.distill_batch": 4,
+    "train.distill_learning_rate": 5e-4,
+    "train.steps": 2,
+    "train.prompts_per_step": 1,
+}
+
+
+def preset_values(preset: object, style: object) -> dict[str, object]:
+    if preset == "cpu":
+        return _CPU | _CPU_BY_STYLE.get(str(style), {})
+    return dict(_TINY) if preset == "tiny" else {}

@@ -1,0 +1,1 @@
+"""Reading and filtering what users give: corpus, prompts, eval and replay."""

@@ -1,0 +1,60 @@
+"""Cutting text to size, and telling prose from debris."""
+
+import textwrap
+from collections.abc import Iterator
+
+import regex
+
+from handicate.text import sentences, words
+
+_NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
+
+
+def _pieces(text: str, limit: int) -> Iterator[tuple[str, str]]:
+    """Paragraphs, or the sentences of a long one, each with the separator that stood before it."""
+    for paragraph in regex.split(r"\n\s*\n", text):
+        if len(paragraph) <= limit:
+            yield "\n\n", paragraph
+            continue
+        parts = [line for one in sentences(paragraph) for line in ([one] if len(one) <= limit else _wrap(one, limit))]
+        yield from ((" " if index else "\n\n", part) for index, part in enumerate(parts))
+
+
+def _wrap(text: str, limit: int) -> list[str]:
+    block = 20 * limit  # textwrap is quadratic in the length of an unbroken word
+    return [line for start in range(0, len(text), block) for line in textwrap.wrap(text[start : start + block], limit)]
+
+
+def chunks(text: str, limit: int) -> list[str]:
+    """Pieces of at most `limit` characters, cut between paragraphs or sentences where there are any."""
+    found: list[str] = []
+    for separator, piece in _pieces(text, limit):
+        if found and len(found[-1]) + len(separator) + len(piece) <= limit:
+            found[-1] += separator + piece
+        elif piece.strip():
+            found.append(piece)
+    return found
+
+
+def passages(document: str, at_least: int) -> list[str]:
+    """Runs of whole sentences, each just long enough. A short tail joins the run before it."""
+    found: list[str] = []
+    for sentence in sentences(document):
+        if found and len(found[-1]) < at_least:
+            found[-1] += " " + sentence
+        else:
+            found.append(sentence)
+    if len(found) > 1 and len(found[-1]) < at_least / 2:
+        found[-2:] = [" ".join(found[-2:])]
+    return found
+
+
+def is_prose(text: str, min_chars: int) -> bool:
+    """False for scraps, tables of numbers, encoded data, broken encodings and repeated boilerplate."""
+    if len(text) < min_chars or text.count("\ufffd") > len(text) / 100:
+        return False
+    found, letters = words(text), len(_NOT_LETTERS.sub("", text))
+    if letters < 0.5 * len("".join(text.split())) or letters > 20 * len(found):
+        return False
+    triples = list(zip(found, found[1:], found[2:], strict=False))
+    return len(set(triples)) >= 0.5 * len(triples)

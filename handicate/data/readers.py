@@ -1,0 +1,202 @@
+"""Rows from a local file: JSONL, JSON, CSV, TSV, Parquet, text or Markdown."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from handicate.errors import InputError, first_line
+
+MAX_ROW_CHARS = 32 << 20
+MAX_WHOLE_FILE_BYTES = 256 << 20
+MAX_TITLE_LINES = 20
+
+
+@dataclass(frozen=True)
+class Column:
+    """A field, by the names that files give it, in order of preference."""
+
+    names: tuple[str, ...]
+    setting: str | None = None
+
+    def renamed(self, name: str | None) -> "Column":
+        return Column((column_name(name),), self.setting) if name else self
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str
+    cells: Mapping[str, Any]
+
+    def get(self, column: Column) -> Any:
+        values = (self.cells.get(name) for name in column.names)
+        return next((v for v in values if v not in (None, []) and (not isinstance(v, str) or v.strip())), None)
+
+    def text(self, column: Column) -> str | None:
+        value = self.get(column)
+        return None if value is None else self.as_text(value, column.names[0])
+
+    def as_text(self, value: object, name: str) -> str:
+        if isinstance(value, dict | list | bytes):
+            raise InputError(f"{self.place}: `{name}` must be text, not a {type(value).__name__}.")
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise InputError(f"{self.place}: `{name}` has half of a surrogate pair. Mend its \\u escapes.") from None
+        return text.replace("\r\n", "\n").strip()
+
+    def missing(self, column: Column) -> InputError:
+        if any(name in self.cells for name in column.names):
+            return InputError(f"{self.place}: the {column.names[0]} is empty. Fill it in, or delete the row.")
+        return _no_column(self.place, column, self.cells)
+
+
+def _no_column(place: str, column: Column, found: Iterable[str]) -> InputError:
+    cure = f"Set {column.setting}." if column.setting else f"Add a `{column.names[0]}` column."
+    return InputError(f"{place}: no {column.names[0]}. Columns found: {', '.join(found)[:200]}. {cure}")
+
+
+def column_name(name: object) -> str:
+    return str(name).strip().casefold()
+
+
+def make_row(place: str, record: object) -> Row:
+    if not isinstance(record, dict):
+        raise InputError(f'{place}: expected an object with named fields, such as {{"text": "..."}}.')
+    return Row(place, {column_name(name): value for name, value in record.items()})
+
+
+def read_rows(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+    """Stream a file's rows. `needs` are the columns by which a CSV file's header is found."""
+    if not path.is_file():
+        raise InputError(f"{path}: {'this is a folder, not a file' if path.is_dir() else 'no such file'}.")
+    reader = READERS.get(path.suffix.lower())
+    if reader is None:
+        raise InputError(f"{path}: unknown file type. Use one of {', '.join(READERS)}.")
+    try:
+        yield from reader(path, needs)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8').") from None
+
+
+def _lines(file: TextIO, path: Path) -> Iterator[str]:
+    # Unlike str.splitlines, readline does not cut at a U+2028 inside a string.
+    while line := file.readline(MAX_ROW_CHARS + 1):
+        if len(line) > MAX_ROW_CHARS:
+            raise InputError(f"{path}: a line is over {MAX_ROW_CHARS:,} characters. Split it.")
+        if "\0" in line:
+            raise InputError(f"{path}: has NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+        yield line
+
+
+def _whole(path: Path) -> str:
+    if path.stat().st_size > MAX_WHOLE_FILE_BYTES:
+        raise InputError(f"{path}: over {MAX_WHOLE_FILE_BYTES >> 20} MiB. Split it, or use JSONL, which is streamed.")
+    with path.open(encoding="utf-8-sig") as file:
+        return "".join(_lines(file, path))
+
+
+def parse_json(text: str, place: str) -> Any:
+    """Numbers stay as they were written, so that an answer of 1.10 does not become 1.1."""
+    try:
+        return json.loads(text, parse_float=str, parse_int=str, parse_constant=lambda _: None)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in text.strip() else ""
+        raise InputError(f"{place}: not valid JSON ({error.msg}, {line}column {error.colno}).") from None
+    except RecursionError:
+        raise InputError(f"{place}: the JSON is nested too deeply.") from None
+
+
+def _jsonl(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+    with path.open(encoding="utf-8-sig") as file:
+        for number, line in enumerate(_lines(file, path), 1):
+            if line := line.lstrip("\ufeff").strip():  # files joined with `cat` keep their byte-order marks
+                place = f"{path}, line {number}"
+                yield make_row(place, parse_json(line, place))
+
+
+def _json(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+    records = parse_json(_whole(path).strip() or "[]", str(path))
+    if not isinstance(records, list):
+        raise InputError(f"{path}: expected a JSON list of rows. For one object a line, name the file .jsonl.")
+    for number, record in enumerate(records, 1):
+        yield make_row(f"{path}, item {number}", record)
+
+
+def _header(lines: Iterator[str], path: Path, needs: Sequence[Column]) -> tuple[int, str, list[str]] | None:
+    """The first line that names the needed columns: its number, its delimiter and its names."""
+    csv.field_size_limit(max(MAX_ROW_CHARS, csv.field_size_limit()))
+    delimiters = "\t,;" if path.suffix.lower() == ".tsv" else ",;\t"
+    nearest: tuple[int, list[str]] | None = None
+    for number, line in zip(range(1, MAX_TITLE_LINES + 2), lines, strict=False):
+        if not line.strip():
+            continue
+        splits = [
+            (mark, [column_name(cell) for cell in next(csv.reader([line], delimiter=mark))]) for mark in delimiters
+        ]
+        delimiter, names = max(splits, key=lambda split: len(split[1]))
+        found = sum(bool(set(column.names) & set(names)) for column in needs)
+        if found == len(needs):
+            return number, delimiter, names
+        if nearest is None or found > nearest[0]:
+            nearest = found, names
+    if nearest is None:
+        return None
+    absent = next(column for column in needs if not set(column.names) & set(nearest[1]))
+    raise _no_column(str(path), absent, nearest[1])
+
+
+def _csv(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        lines = _lines(file, path)
+        if (header := _header(lines, path, needs)) is None:
+            return
+        offset, delimiter, names = header
+        if twice := [name for name in names if name and names.count(name) > 1]:
+            raise InputError(f"{path}: two columns are named `{twice[0]}`. Rename one.")
+        reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+        place = f"{path}, line {offset + 1}"
+        try:
+            for cells in reader:
+                if any(cell.strip() for cell in cells[len(names) :]):
+                    raise InputError(f"{place}: more cells than the header has. Quote text that holds {delimiter!r}.")
+                if any(cell.strip() for cell in cells) and list(map(column_name, cells)) != names:
+                    yield Row(place, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False)))
+                place = f"{path}, line {offset + reader.line_num + 1}"
+        except csv.Error as error:
+            raise InputError(f"{place}: broken quoting ({error}). Double each quote in a quoted cell.") from None
+
+
+def _parquet(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            batches = file.iter_batches(batch_size=256, use_threads=False)
+            for number, record in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
+                yield make_row(f"{path}, row {number}", record)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{path}: not a readable Parquet file ({first_line(error)}).") from None
+
+
+def _document(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+    if "text" not in needs[0].names and needs[0].setting != "corpus.text_column":
+        raise InputError(f"{path}: plain text has no columns. Use JSONL, JSON, CSV, TSV or Parquet here.")
+    yield Row(str(path), {needs[0].names[0]: _whole(path)})
+
+
+READERS: dict[str, Callable[[Path, Sequence[Column]], Iterator[Row]]] = {
+    ".jsonl": _jsonl,
+    ".ndjson": _jsonl,
+    ".json": _json,
+    ".csv": _csv,
+    ".tsv": _csv,
+    ".parquet": _parquet,
+    ".txt": _document,
+    ".md": _document,
+    ".markdown": _document,
+}

@@ -1,0 +1,91 @@
+"""A source of rows that can be resumed: local files, one file on the Hub, or a streamed Hub dataset."""
+
+import json
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from handicate.config.schema import SourceConfig
+from handicate.data.readers import READERS, Column, Row, make_row, read_rows
+from handicate.errors import HandicateError, InputError, first_line
+from handicate.records import Cursor, digest
+
+_BUILDERS = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
+
+
+class Source:
+    def __init__(self, config: SourceConfig, needs: Sequence[Column], setting: str) -> None:
+        assert config.source is not None
+        self.address, self.config, self.needs, self.setting = config.source, config, needs, setting
+        # The config loader has made every local path absolute.
+        self.is_local = Path(self.address).is_absolute()
+
+    def _files(self) -> list[Path]:
+        root = Path(self.address)
+        if not root.exists():
+            raise InputError(f"{root}: no such file or folder. Create it, or change {self.setting}.")
+        if not root.is_dir():
+            return [root]
+        found = [path for path in sorted(root.rglob("*")) if path.suffix.lower() in READERS and path.is_file()]
+        files = [path for path in found if not any(part.startswith(".") for part in path.relative_to(root).parts)]
+        if not files:
+            raise InputError(f"{root}: holds no {', '.join(READERS)} file. Add some, or change {self.setting}.")
+        return files
+
+    def fingerprint(self) -> str:
+        if self.is_local:
+            return digest([(path.name, path.stat().st_size) for path in self._files()])[:16]
+        return digest(self.address, self.config.config, self.config.split)[:16]
+
+    def resume(self, cursor: Cursor | None) -> Cursor:
+        """`cursor` if it points into this source as it is now, and otherwise the start."""
+        fingerprint = self.fingerprint()
+        return cursor if cursor and cursor.source == fingerprint else Cursor(source=fingerprint)
+
+    def read(self, cursor: Cursor | None = None) -> Generator[tuple[Cursor, Row]]:
+        """Each row, with the cursor that would read it again."""
+        start = self.resume(cursor)
+        if not self.is_local:
+            yield from self._stream(start)
+            return
+        rows = (row for path in self._files() for row in read_rows(path, self.needs))
+        for number, row in islice(enumerate(rows), start.row, None):
+            yield Cursor(source=start.source, row=number), row
+
+    def rows(self) -> Iterator[Row]:
+        with closing(self.read()) as read:
+            yield from (row for _, row in read)
+
+    def _stream(self, start: Cursor) -> Iterator[tuple[Cursor, Row]]:
+        from datasets import load_dataset
+
+        name = self.address.removeprefix("hf://").removeprefix("datasets/")
+        suffix = Path(name).suffix.lower()
+        number, opened = start.row, False
+        try:
+            if name.count("/") > 1 and suffix in _BUILDERS:
+                options = {"dtype": str, "keep_default_na": False} if _BUILDERS[suffix] == "csv" else {}
+                options |= {"sep": "\t"} if suffix == ".tsv" else {}
+                files = f"hf://datasets/{name}"
+                stream = load_dataset(_BUILDERS[suffix], data_files=files, split="train", streaming=True, **options)
+            else:
+                stream = load_dataset(name, self.config.config, split=self.config.split, streaming=True)
+            opened = True
+            if start.state:
+                stream.load_state_dict(json.loads(start.state))
+            state = start.state
+            with closing(iter(stream)) as records:
+                for record in records:
+                    yield (
+                        Cursor(source=start.source, row=number, state=state),
+                        make_row(f"{name}, row {number + 1}", record),
+                    )
+                    number, state = number + 1, json.dumps(stream.state_dict())
+        except Exception as error:  # datasets passes on its backends' errors, which share no base class
+            if opened:  # a rate limit or a lost connection is not the end of the data
+                raise HandicateError(f"{name}: the stream broke ({first_line(error)}). Run again to resume.") from None
+            raise InputError(
+                f"{self.setting}: {self.address} is not a local path, nor a Hub dataset that can be opened "
+                f"({first_line(error)}). Check its name, config and split, the network and HF_TOKEN."
+            ) from None

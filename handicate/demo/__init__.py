@@ -1,0 +1,1 @@
+"""The demo's data, from Python's own documentation strings."""

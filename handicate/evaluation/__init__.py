@@ -1,0 +1,1 @@
+"""Metrics, statistics and the gate's rule. Nothing here does I/O."""

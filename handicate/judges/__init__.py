@@ -1,0 +1,1 @@
+"""The judge model: two backends, and what is asked of them."""

@@ -1,0 +1,68 @@
+"""A judge in this process: a causal or an encoder-decoder model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+
+from handicate.errors import InputError
+from handicate.judges.backend import Failed, from_labels, label_of
+from handicate.models.decoding import EncoderDecoder, Sampling, by_length, decode
+from handicate.models.hardware import Hardware
+from handicate.models.hub import ModelRef
+from handicate.models.loading import load
+from handicate.models.packing import Row, target_logits
+from handicate.records import Turn
+
+TOP_K = 20
+T = TypeVar("T")
+
+
+class LocalJudge:
+    def __init__(self, ref: ModelRef, hardware: Hardware) -> None:
+        self.model, self.codec = load(ref, hardware)
+        self.budget = hardware.decode_tokens
+        self.batch = hardware.decode_tokens // 32
+        vocabulary = self.codec.tokenizer.get_vocab()
+        self._yes, self._no = (
+            sorted(index for token, index in vocabulary.items() if label_of(token) == label) for label in ("yes", "no")
+        )
+        if not self._yes or not self._no:
+            raise InputError(f"judge.model: {ref.name} has no single tokens for Yes and No. Use another judge.")
+
+    def _fitting(
+        self, prompts: Sequence[str], reply_tokens: int, call: Callable[[list[list[int]]], Sequence[T | Failed]]
+    ) -> list[T | Failed]:
+        """Call with the prompts that fit. The others fail, since cutting one would grade half an answer."""
+        room = self.codec.context - (0 if self.model.config.is_encoder_decoder else reply_tokens)
+        encoded = [self.codec.prompt([Turn(role="user", content=prompt)]) for prompt in prompts]
+        results = iter(call([ids for ids in encoded if len(ids) <= room]))
+        too_long = Failed(f"the prompt is longer than its context of {self.codec.context} tokens")
+        return [next(results) if len(ids) <= room else too_long for ids in encoded]
+
+    def _first_logits(self, prompts: list[list[int]]) -> Iterator[tuple[int, torch.Tensor]]:
+        if self.model.config.is_encoder_decoder:  # its encoder reads both ways, so no prefix can be shared
+            for batch in by_length(prompts, self.budget // 2):
+                yield from zip(batch, EncoderDecoder(self.model, [prompts[i] for i in batch]).logits, strict=True)
+        else:
+            order = sorted(range(len(prompts)), key=prompts.__getitem__)  # puts shared prefixes side by side
+            logits = target_logits(self.model, [Row(prompts[index], [0]) for index in order])
+            yield from zip(order, (line[0] for line in logits), strict=True)
+
+    @torch.no_grad()
+    def _verdicts(self, prompts: list[list[int]]) -> list[float | Failed]:
+        results = {}
+        for index, logits in self._first_logits(prompts):
+            chances = logits.float().softmax(dim=-1)
+            results[index] = from_labels(float(chances[self._yes].sum()), float(chances[self._no].sum()))
+        return [results[index] for index in range(len(prompts))]
+
+    def verdicts(self, prompts: Sequence[str]) -> list[float | Failed]:
+        return self._fitting(prompts, 1, self._verdicts)
+
+    def write(self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int) -> list[str | Failed]:
+        def call(encoded: list[list[int]]) -> list[str]:
+            how = Sampling(max_tokens, temperature=temperature, top_k=TOP_K, seed=seed)
+            return [self.codec.text(ids) for (ids,) in decode(self.model, encoded, how, self.codec.stops, self.budget)]
+
+        return self._fitting(prompts, max_tokens, call)

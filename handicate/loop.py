@@ -1,0 +1,66 @@
+"""Rounds of the six steps, in this process."""
+
+from handicate import preflight
+from handicate.config import Config
+from handicate.errors import InputError
+from handicate.progress import log
+from handicate.run import Run
+from handicate.steps.perform import STEPS, perform
+from handicate.steps.publish import discard_raw
+from handicate.store.writer import writing
+
+__all__ = ["STEPS", "run", "step"]
+
+
+def run(config: Config) -> None:
+    """Run or resume until the store holds `config.rounds` rounds, or the corpus runs out."""
+    context = Run(config)
+    preflight.check_store(context)
+    is_new = context.store.ledger().eval is None
+    if is_new:  # a first run that cannot start leaves nothing behind
+        _prepare(context)
+    with writing(context.store) as context.writer:
+        discard_raw(context)
+        done = len(context.store.ledger().rounds)
+        if done >= config.rounds:
+            log.info("All %d round(s) are done. Raise `rounds` to go on.", done)
+            return
+        if not is_new:
+            _prepare(context)
+        preflight.check_store(context)
+        preflight.pin(context)
+        for number in range(done + 1, config.rounds + 1):
+            for name in STEPS:
+                perform(context, name, number)
+                if context.store.ledger().exhausted:
+                    return
+
+
+def _prepare(context: Run) -> None:
+    preflight.check_data(context, online=True)
+    preflight.check_models(context)
+    config = context.config
+    log.info(
+        "policy %s on %s, judge %s", config.policy.model, context.hardware.name, config.judge.url or config.judge.model
+    )
+
+
+def step(config: Config, name: str, number: int, attempt: str | None = None) -> None:
+    """Run one step. Calls that share an `attempt` hold the store's lease from the first until `publish`."""
+    if name not in STEPS:
+        raise InputError(f"Unknown step {name!r}. The steps are {', '.join(STEPS)}.")
+    if number < 1:
+        raise InputError("Rounds are counted from 1.")
+    context = Run(config)
+    preflight.check_store(context)
+    if context.store.ledger().eval is None:
+        if (name, number) != ("curate", 1):
+            raise InputError(f"{config.store}: this run has not begun. Start with `curate` of round 1.")
+        _prepare(context)
+    with writing(context.store, attempt) as context.writer:
+        context.writer.hand_on = attempt is not None
+        preflight.check_store(context)
+        if name != "publish":
+            preflight.pin(context)
+        perform(context, name, number)
+        context.writer.hand_on &= name != "publish"

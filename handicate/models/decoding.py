@@ -1,0 +1,167 @@
+"""Batched generation for causal and encoder-decoder models.
+
+Unlike `generate`, it reads a prompt once for all its samples, drops finished rows, draws from its own seeded
+generator, and ignores the sampling settings that a model ships with, which would make GRPO off-policy.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from os.path import commonprefix
+from typing import Any
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from handicate.models.packing import can_pack
+from handicate.progress import track
+
+
+@dataclass(frozen=True)
+class Sampling:
+    max_tokens: int
+    samples: int = 1
+    temperature: float = 0.0
+    """0 is greedy."""
+    top_k: int | None = None
+    seed: int = 0
+
+
+def _padded(rows: Sequence[Sequence[int]], side: str, device: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1, padding_side=side)
+    return ids.clamp(min=0).to(device), (ids >= 0).long().to(device)
+
+
+class _Causal:
+    """A batch in flight. `logits` predict each row's next token."""
+
+    def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
+        self.model, self.cache = model, None
+        self.mask = torch.zeros((1, 0), dtype=torch.long, device=model.device)
+        shared = len(commonprefix([prompt[:-1] for prompt in prompts])) if can_pack(model) else 0
+        if shared:
+            self._forward(*_padded([prompts[0][:shared]], "left", model.device))
+        self.select(torch.zeros(len(prompts), dtype=torch.long, device=model.device))
+        self._forward(*_padded([prompt[shared:] for prompt in prompts], "left", model.device))
+
+    def _forward(self, ids: torch.Tensor, mask: torch.Tensor) -> None:
+        self.mask = torch.cat([self.mask, mask], dim=1)
+        output = self.model(
+            input_ids=ids,
+            attention_mask=self.mask,
+            position_ids=(self.mask.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :],
+            past_key_values=self.cache,
+            use_cache=True,
+            logits_to_keep=1,
+        )
+        self.cache, self.logits = output.past_key_values, output.logits[:, -1]
+
+    def select(self, rows: torch.Tensor) -> None:
+        self.mask = self.mask[rows]
+        if self.cache is not None:
+            self.cache.reorder_cache(rows)
+
+    def feed(self, tokens: torch.Tensor) -> None:
+        self._forward(tokens[:, None], torch.ones_like(tokens)[:, None])
+
+
+class EncoderDecoder:
+    """The same for a model like T5."""
+
+    def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
+        self.model = model
+        self.cache: Any = None
+        ids, self.mask = _padded(prompts, "right", model.device)
+        self.encoded = model.get_encoder()(input_ids=ids, attention_mask=self.mask).last_hidden_state
+        self.feed(torch.full((len(prompts),), model.generation_config.decoder_start_token_id, device=model.device))
+
+    def select(self, rows: torch.Tensor) -> None:
+        self.mask, self.encoded = self.mask[rows], self.encoded[rows]
+        self.cache.reorder_cache(rows)
+
+    def feed(self, tokens: torch.Tensor) -> None:
+        output = self.model(
+            encoder_outputs=(self.encoded,),
+            attention_mask=self.mask,
+            decoder_input_ids=tokens[:, None],
+            past_key_values=self.cache,
+            use_cache=True,
+        )
+        self.cache, self.logits = output.past_key_values, output.logits[:, -1]
+
+
+def _pick(logits: torch.Tensor, how: Sampling, generator: torch.Generator) -> torch.Tensor:
+    logits = logits.float().nan_to_num(0.0, 1e4, -1e4)  # a damaged adapter must reach the gate, not crash
+    if how.temperature == 0:
+        return logits.argmax(dim=-1)
+    tokens = None
+    if how.top_k:
+        logits, tokens = logits.topk(how.top_k)
+    # Inverting the distribution takes one random number a row. torch.multinomial takes one for every token.
+    cumulative = (logits / how.temperature).softmax(dim=-1).cumsum(dim=-1)
+    point = torch.rand((len(logits), 1), generator=generator, device=logits.device) * cumulative[:, -1:]
+    choice = torch.searchsorted(cumulative, point, right=True).clamp(max=logits.shape[1] - 1)
+    return (choice if tokens is None else tokens.gather(1, choice))[:, 0]
+
+
+def _decode_batch(
+    model: Any, prompts: Sequence[list[int]], how: Sampling, stops: Collection[int], generator: torch.Generator
+) -> list[list[int]]:
+    batch = (EncoderDecoder if model.config.is_encoder_decoder else _Causal)(model, prompts)
+    logits = batch.logits
+    if how.samples > 1:
+        copies = torch.arange(len(prompts), device=model.device).repeat_interleave(how.samples)
+        batch.select(copies)
+        logits = logits[copies]
+    outputs: list[list[int]] = [[] for _ in logits]
+    active = list(outputs)
+    for step in range(how.max_tokens):
+        tokens = _pick(logits, how, generator)
+        for output, token in zip(active, tokens.tolist(), strict=True):
+            if not output or output[-1] not in stops:
+                output.append(token)
+        unfinished = [index for index, output in enumerate(active) if output[-1] not in stops]
+        if not unfinished or step == how.max_tokens - 1:
+            break
+        if len(unfinished) <= 0.8 * len(active):  # dropping rows copies the cache, so wait for several
+            rows = torch.tensor(unfinished, device=model.device)
+            batch.select(rows)
+            tokens, active = tokens[rows], [active[index] for index in unfinished]
+        batch.feed(tokens)
+        logits = batch.logits
+    return outputs
+
+
+def by_length(prompts: Sequence[list[int]], budget: int, extra: int = 0) -> Iterator[list[int]]:
+    """Indices of prompts in batches of like length, each within `budget` tokens with `extra` added to every row."""
+    batch: list[int] = []
+    for index in sorted(range(len(prompts)), key=lambda index: len(prompts[index])):
+        if batch and (len(batch) + 1) * (len(prompts[index]) + extra) > budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+@torch.no_grad()
+def decode(
+    model: Any,
+    prompts: Sequence[list[int]],
+    how: Sampling,
+    stops: Collection[int],
+    budget: int,
+    label: str | None = None,
+) -> list[list[list[int]]]:
+    """`how.samples` completions for each prompt. One that ended by itself includes its stop token."""
+    generator = torch.Generator(model.device).manual_seed(how.seed)
+    results: list[list[list[int]]] = [[] for _ in prompts]
+    was_training = model.training
+    model.eval()
+    with track(label, len(prompts)) as advance:
+        for batch in by_length(prompts, budget // how.samples, how.max_tokens):
+            outputs = _decode_batch(model, [prompts[index] for index in batch], how, stops, generator)
+            for place, index in enumerate(batch):
+                results[index] = outputs[place * how.samples : (place + 1) * how.samples]
+            advance(len(batch))
+    model.train(was_training)
+    return results

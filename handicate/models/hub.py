@@ -1,0 +1,33 @@
+"""Finding a model, on disk or on the Hub, without loading it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from handicate.errors import InputError, first_line
+
+
+@dataclass(frozen=True)
+class ModelRef:
+    name: str
+    revision: str | None
+    """A Hub commit. None for a local folder."""
+    setting: str
+
+
+def resolve(name: str, revision: str | None, setting: str) -> ModelRef:
+    """Check that a model exists, and pin it to a commit unless `revision` already does."""
+    if Path(name).is_absolute():
+        if not (Path(name) / "config.json").is_file():
+            raise InputError(f"{setting}: {name} has no config.json. Give a model's folder or its name on the Hub.")
+        return ModelRef(name, None, setting)
+
+    from huggingface_hub import hf_hub_download
+
+    try:
+        config = hf_hub_download(name, "config.json", revision=revision)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{setting}: cannot find the model {name!r} on disk or on the Hub ({first_line(error.__cause__ or error)}). "
+            "Check the name and the network. A gated or private model also needs HF_TOKEN."
+        ) from None
+    return ModelRef(name, Path(config).parent.name, setting)

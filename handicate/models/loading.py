@@ -1,0 +1,79 @@
+"""Loading a model and its tokenizer, and turning conversations into token ids."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from jinja2 import TemplateError
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from handicate.errors import InputError, first_line
+from handicate.models.hardware import Hardware
+from handicate.models.hub import ModelRef
+from handicate.records import Turn
+
+
+def load(ref: ModelRef, hardware: Hardware) -> tuple[Any, "Codec"]:
+    """A causal or encoder-decoder model, in eval mode. Code from the model's repository never runs."""
+    options: dict[str, Any] = {"revision": ref.revision, "trust_remote_code": False}
+    try:
+        config = AutoConfig.from_pretrained(ref.name, **options)
+        kind: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        tokenizer = AutoTokenizer.from_pretrained(ref.name, **options)
+        model = kind.from_pretrained(ref.name, dtype=hardware.dtype, device_map=hardware.device, **options)
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"{ref.setting}: cannot load {ref.name} as a language model ({first_line(error)}).") from None
+    return model.eval(), Codec(tokenizer, model)
+
+
+class Codec:
+    """The one place where text becomes ids, so that sampling, training and the eval see the same prompts."""
+
+    def __init__(self, tokenizer: Any, model: Any) -> None:
+        self.tokenizer = tokenizer
+        self.is_chat = bool(tokenizer.chat_template) and not model.config.is_encoder_decoder
+        limit = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        self.context: int = limit or min(tokenizer.model_max_length, 4096)
+        special = {key: token.content for key, token in tokenizer.added_tokens_decoder.items() if token.special}
+        self._special = re.compile("|".join(map(re.escape, special.values())) or "(?!)")
+
+        self.end_of_turn: int = tokenizer.eos_token_id
+        if self.is_chat:  # some models end a turn with another token than their tokenizer's EOS
+            probe = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "PROBE"}]
+            tail = tokenizer.apply_chat_template(probe, tokenize=False).rpartition("PROBE")[2]
+            ids = tokenizer.encode(tail, add_special_tokens=False)
+            self.end_of_turn = next((token for token in ids if token in special), self.end_of_turn)
+        configured = model.generation_config.eos_token_id
+        stops = [
+            self.end_of_turn,
+            tokenizer.eos_token_id,
+            *(configured if isinstance(configured, list) else [configured]),
+        ]
+        self.stops: set[int] = {token for token in stops if token is not None}
+
+    def _inert(self, text: str) -> str:
+        """A control token spelled out in someone's text must not end their turn."""
+        return self._special.sub(lambda match: match[0][0] + " " + match[0][1:], text)
+
+    def plain(self, text: str, *, specials: bool = False) -> list[int]:
+        return list(self.tokenizer.encode(self._inert(text), add_special_tokens=specials, verbose=False))
+
+    def prompt(self, turns: Sequence[Turn]) -> list[int]:
+        if not self.is_chat:
+            return self.plain("\n\n".join(turn.content for turn in turns) + "\n", specials=True)
+        messages = [{"role": turn.role, "content": self._inert(turn.content)} for turn in turns]
+        try:
+            text = self.tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        except TemplateError as error:
+            raise InputError(
+                f"The model's chat template refuses a prompt ({first_line(error)}). "
+                "Check policy.system_prompt and the roles in `messages`."
+            ) from None
+        return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def text(self, ids: Sequence[int]) -> str:
+        kept = [token for token in ids if token not in self.stops]
+        return str(self.tokenizer.decode(kept, skip_special_tokens=True)).strip()

@@ -1,0 +1,45 @@
+"""Progress of long work: a bar with an ETA on a terminal, plain log lines elsewhere."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+log = logging.getLogger("handicate")
+SECONDS_BETWEEN_LINES = 30
+
+
+@contextmanager
+def track(label: str | None, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with each amount done. Work without a label is part of other work, and silent."""
+    if label is None or total == 0:
+        yield lambda amount: None
+    elif sys.stderr.isatty():
+        columns = TextColumn("  {task.description}"), BarColumn(), MofNCompleteColumn(), TextColumn("ETA")
+        console = Console(stderr=True)
+        with Progress(
+            *columns, TimeRemainingColumn(), console=console, transient=True, speed_estimate_period=600
+        ) as bar:
+            task = bar.add_task(label, total=total)
+            bar.advance(task, 0)
+            yield lambda amount: bar.advance(task, amount)
+    else:
+        yield _Lines(label, total).advance
+
+
+class _Lines:
+    def __init__(self, label: str, total: int) -> None:
+        self.label, self.total, self.done = label, total, 0
+        self.started = self.shown = time.monotonic()
+
+    def advance(self, amount: int) -> None:
+        self.done += amount
+        now = time.monotonic()
+        if 0 < self.done < self.total and now - self.shown >= SECONDS_BETWEEN_LINES:
+            self.shown = now
+            left = (now - self.started) * (self.total - self.done) / self.done
+            log.info("  %s: %d/%d, ETA %.0f s", self.label, self.done, self.total, left)

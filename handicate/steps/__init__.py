@@ -1,0 +1,1 @@
+"""The six steps of a round."""

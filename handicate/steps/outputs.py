@@ -1,0 +1,76 @@
+"""What each step leaves in the round's scratch folder for the next."""
+
+from typing import ClassVar, Self
+
+from pydantic import ValidationError
+
+from handicate.errors import InputError
+from handicate.records import Candidate, Cursor, Decision, Figures, Reading, Record, Task, Verdict
+from handicate.run import Run
+from handicate.store.store import scratch
+
+
+class Output(Record):
+    step: ClassVar[str]
+    figures: Figures = {}
+    stamp: str = ""
+    """A hash of the settings that it was made with."""
+
+    @classmethod
+    def file(cls, number: int) -> str:
+        return f"{scratch(number)}/{cls.step}.json"
+
+    @classmethod
+    def saved(cls, run: Run, number: int) -> Self | None:
+        try:
+            return cls.model_validate_json(run.store.files.read(cls.file(number)) or b"")
+        except ValidationError:
+            return None
+
+    @classmethod
+    def load(cls, run: Run, number: int) -> Self:
+        if (output := cls.saved(run, number)) is None:
+            raise InputError(f"Round {number} has not been through `{cls.step}`. Run that step first.")
+        return output
+
+
+class Curated(Output):
+    step = "curate"
+    tasks: list[Task]
+    notes: list[str]
+    replay: list[str]
+    """The passages that join the replay buffer if the round is kept."""
+    reading: Reading | None
+    signatures: list[str]
+    cursor: Cursor | None
+    prompts_drawn: int
+
+
+class Sampled(Output):
+    step = "sample"
+    candidates: list[Candidate]
+
+
+class Judged(Output):
+    step = "judge"
+    verdicts: list[Verdict]
+    """One for each candidate, in order."""
+    marked: list[str]
+    """The tasks whose candidates scored differently."""
+
+
+class Trained(Output):
+    step = "train"
+    adapter: str | None = None
+    distilled: str | None = None
+    """The adapter as it was before GRPO, for `eval.by_stage`."""
+    finite: bool = True
+    no_signal: str | None = None
+
+
+class Gated(Output):
+    step = "gate"
+    decision: Decision
+    baseline: float
+    baseline_scores: str
+    scores: str | None = None

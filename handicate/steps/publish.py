@@ -1,0 +1,54 @@
+"""Publish: promote or reject in one ledger write."""
+
+import random
+from datetime import UTC, datetime
+
+from handicate.data.replay import bounded
+from handicate.run import Run
+from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained
+from handicate.store.ledger import Round
+from handicate.store.store import ReplayItem, scratch
+
+
+def publish(run: Run, number: int) -> Round:
+    """Files go in first, under their hashes. Until the ledger names them, they are no part of the run."""
+    gated, trained, curated = Gated.load(run, number), Trained.load(run, number), Curated.load(run, number)
+    outputs = [curated, Sampled.load(run, number), Judged.load(run, number), trained, gated]
+    ledger, writer, config = run.store.ledger(), run.writer, run.config
+
+    adapter, replay = None, run.store.replay(ledger)
+    if gated.decision.outcome == "kept" and trained.adapter:
+        adapter = writer.put_adapter(run.store.adapter(trained.adapter, f"{scratch(number)}/candidate"))
+        replay += [ReplayItem(round=number, text=text) for text in curated.replay]
+    room = 0 if config.replay.source else config.replay.max_items
+    if len(replay) > room:
+        replay = bounded(replay, room, random.Random(run.seed(number, "publish")))
+
+    result = Round(
+        **gated.decision.model_dump(),
+        round=number,
+        parent=ledger.champion,
+        adapter=adapter,
+        scores=gated.scores,
+        reading=curated.reading,
+        signatures=writer.put("seen", curated.signatures),
+        figures={output.step: output.figures for output in outputs},
+        finished=datetime.now(UTC).isoformat(timespec="seconds"),
+    )
+    writer.update(
+        rounds=(*ledger.rounds, result),
+        champion=number if adapter else ledger.champion,
+        baseline=gated.baseline,
+        baseline_scores=gated.baseline_scores,
+        cursor=curated.cursor,
+        prompts_drawn=curated.prompts_drawn,
+        replay=writer.put("replay", replay),
+    )
+    discard_raw(run)
+    return result
+
+
+def discard_raw(run: Run) -> None:
+    """Delete all scratch but that of the round to come, and of past rounds if the user keeps raw data."""
+    coming = len(run.store.ledger().rounds) + 1
+    run.writer.sweep(keep_scratch=range(coming if run.config.discard_raw else 1, coming + 1))

@@ -1,0 +1,1 @@
+"""The stored run: its ledger, lease and files."""

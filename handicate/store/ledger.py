@@ -1,0 +1,102 @@
+"""The ledger: a run's only source of truth. It holds figures and hashes, and no training text."""
+
+import json
+
+from pydantic import ValidationError
+
+from handicate.errors import HandicateError
+from handicate.records import Cursor, Decision, Figures, Reading, Record
+
+FORMAT = 1
+
+
+class Lease(Record):
+    attempt: str
+    host: str
+    running: bool
+    """False between the steps of an attempt that spans several processes."""
+    expires: float
+
+
+class PolicyPin(Record):
+    """What is needed to load and prompt the run's adapters without its config."""
+
+    model: str
+    revision: str | None
+    system_prompt: str | None
+    max_new_tokens: int
+    lora_r: int
+    lora_alpha: int
+
+
+class EvalPin(Record):
+    digest: str
+    items: int
+    file: str
+
+
+class Round(Decision):
+    round: int
+    parent: int
+    """The champion that it started from."""
+    adapter: str | None
+    """Only a kept round has one."""
+    scores: str | None
+    reading: Reading | None
+    signatures: str | None
+    figures: dict[str, Figures]
+    finished: str
+
+
+class Rollback(Record):
+    after_round: int
+    to: int
+
+
+class Ledger(Record):
+    format: int = FORMAT
+    policy: PolicyPin | None = None
+    judge_revisions: dict[str, str | None] = {}
+    eval: EvalPin | None = None
+    baseline: float | None = None
+    baseline_scores: str | None = None
+    champion: int = 0
+    rounds: tuple[Round, ...] = ()
+    rollbacks: tuple[Rollback, ...] = ()
+    cursor: Cursor | None = None
+    prompts_drawn: int = 0
+    exhausted: bool = False
+    replay: str | None = None
+    fence: int = 0
+    lease: Lease | None = None
+
+    @property
+    def champion_round(self) -> Round | None:
+        return self.rounds[self.champion - 1] if self.champion else None
+
+    def lineage(self, number: int) -> list[int]:
+        """The rounds whose training is in round `number`'s adapter, oldest first."""
+        found = []
+        while number:
+            found.append(number)
+            number = self.rounds[number - 1].parent
+        return found[::-1]
+
+    def owed_a_retry(self) -> list[Round]:
+        """Rounds that were not kept, and whose documents have had only one try."""
+        retried = {one.reading.retry_of for one in self.rounds if one.reading}
+        return [
+            one
+            for one in self.rounds
+            if one.outcome != "kept" and one.round not in retried and one.reading and one.reading.retry_of is None
+        ]
+
+
+def parse_ledger(data: bytes, place: str) -> Ledger:
+    try:
+        document = json.loads(data)
+        if document["format"] > FORMAT:
+            raise HandicateError(f"{place}: format {document['format']} is from a newer Handicate. Upgrade to open it.")
+        return Ledger.model_validate(document)
+    except (ValueError, KeyError, TypeError, ValidationError):
+        raise HandicateError(f"{place}: damaged, or not a Handicate ledger. Restore it from a backup.") from None

@@ -1,0 +1,99 @@
+"""Reading a stored run. Readers take no lease and write nothing."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from handicate.errors import HandicateError, InputError
+from handicate.records import Adapter, EvalItem, Record, Score
+from handicate.store.folder import Folder
+from handicate.store.ledger import Ledger, parse_ledger
+
+LEDGER = "ledger.json"
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+Kind = Literal["eval", "replay", "seen"]
+T = TypeVar("T")
+
+
+class ReplayItem(Record):
+    round: int
+    text: str
+
+
+def scratch(number: int) -> str:
+    """The one folder that holds a round's raw data."""
+    return f"scratch/round-{number:04d}"
+
+
+class Store:
+    def __init__(self, root: str | Path) -> None:
+        self.root = Path(root)
+        self.files = Folder(self.root)
+
+    @classmethod
+    def existing(cls, root: str | Path) -> "Store":
+        store = cls(root)
+        if store.files.read(LEDGER) is None:
+            raise InputError(f"{root}: no run is stored here. Give the folder that the config names as `store`.")
+        return store
+
+    def check_usable(self) -> None:
+        """A run deletes files under its store, so it must not adopt a folder of someone's own."""
+        if self.root.exists() and not self.root.is_dir():
+            raise InputError(f"store: {self.root} is a file. Name a new or empty folder.")
+        if self.files.read(LEDGER) is None:
+            for name in ("adapters", "eval", "replay", "scores", "scratch", "seen"):
+                if (self.root / name).exists():
+                    raise InputError(
+                        f"store: {self.root} has no ledger, but holds `{name}`. Name a new or empty folder."
+                    )
+
+    def ledger(self) -> Ledger:
+        return self.parse(self.files.read(LEDGER))
+
+    def parse(self, data: bytes | None) -> Ledger:
+        return Ledger() if data is None else parse_ledger(data, str(self.root / LEDGER))
+
+    def _damaged(self, name: str) -> HandicateError:
+        return HandicateError(f"{self.root / name}: missing or damaged. Restore it from a backup.")
+
+    def _get(self, kind: Kind, digest: str | None, item: type[T]) -> list[T]:
+        if digest is None:
+            return []
+        data = self.files.read(name := f"{kind}/{digest}.jsonl")
+        if data is None or hashlib.sha256(data).hexdigest() != digest:
+            raise self._damaged(name)
+        return list(map(TypeAdapter(item).validate_json, data.splitlines()))
+
+    def eval_items(self, ledger: Ledger) -> list[EvalItem]:
+        return self._get("eval", ledger.eval.file if ledger.eval else None, EvalItem)
+
+    def replay(self, ledger: Ledger) -> list[ReplayItem]:
+        return self._get("replay", ledger.replay, ReplayItem)
+
+    def signatures(self, ledger: Ledger) -> list[str]:
+        return [signature for one in ledger.rounds for signature in self._get("seen", one.signatures, str)]
+
+    def scores(self, key: str | None) -> list[Score] | None:
+        """Saved eval results. They can be computed again, so damaged ones count as absent."""
+        try:
+            return TypeAdapter(list[Score]).validate_json(self.files.read(f"scores/{key}.json") or b"")
+        except ValidationError:
+            return None
+
+    def adapter(self, digest: str, folder: str | None = None) -> Adapter:
+        folder = folder or f"adapters/{digest}"
+        adapter = Adapter(*(self.files.read(f"{folder}/{name}") or b"" for name in ADAPTER_FILES))
+        if adapter.digest != digest:
+            raise self._damaged(folder)
+        return adapter
+
+    def round_adapter(self, ledger: Ledger, number: int) -> Adapter | None:
+        """A kept round's adapter, or None for round 0, the base model."""
+        kept = {one.round: one.adapter for one in ledger.rounds if one.adapter}
+        if number and number not in kept:
+            choices = ", ".join(["0 (the base model)", *map(str, kept)])
+            raise InputError(f"{self.root}: round {number} is not a kept round. Choose from {choices}.")
+        return self.adapter(kept[number]) if number else None

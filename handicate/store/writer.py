@@ -1,0 +1,164 @@
+"""Writing to a stored run, under its lease. Every write first checks the fencing number."""
+
+import hashlib
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from pydantic_core import to_json
+
+from handicate.errors import HandicateError
+from handicate.records import Adapter, Score
+from handicate.store import lease
+from handicate.store.folder import PARTIAL
+from handicate.store.ledger import Lease, Ledger, Rollback
+from handicate.store.store import ADAPTER_FILES, LEDGER, Kind, Store, scratch
+
+
+class LeaseLostError(HandicateError):
+    pass
+
+
+def _change(store: Store, change: Callable[[Ledger], dict[str, Any]]) -> Ledger:
+    """Replace the ledger by compare-and-swap."""
+    while True:
+        before = store.files.read(LEDGER)
+        ledger = store.parse(before)
+        ledger = ledger.model_copy(update=change(ledger))
+        if store.files.swap(LEDGER, before, ledger.model_dump_json(indent=1).encode()):
+            return ledger
+
+
+class Writer:
+    def __init__(self, store: Store, fence: int) -> None:
+        self.store, self.fence = store, fence
+        self.hand_on = False
+        """Whether the lease stays with its attempt when this process is done."""
+
+    def _checked(self, ledger: Ledger) -> Ledger:
+        if ledger.fence != self.fence or ledger.lease is None:
+            raise LeaseLostError(f"{self.store.root}: another process has taken over this run, so this one stops.")
+        return ledger
+
+    def update(self, **fields: Any) -> Ledger:
+        def change(ledger: Ledger) -> dict[str, Any]:
+            self._checked(ledger)
+            return fields
+
+        return _change(self.store, change)
+
+    def renew(self, *, running: bool = True) -> None:
+        def change(ledger: Ledger) -> dict[str, Any]:
+            held = self._checked(ledger).lease
+            assert held is not None
+            return {"lease": held.model_copy(update={"expires": time.time() + lease.SECONDS, "running": running})}
+
+        _change(self.store, change)
+
+    def write(self, name: str, data: bytes) -> None:
+        self._checked(self.store.ledger())
+        self.store.files.write(name, data)
+
+    def delete(self, name: str) -> None:
+        self._checked(self.store.ledger())
+        self.store.files.delete(name)
+
+    def put(self, kind: Kind, items: Sequence[object]) -> str | None:
+        """Save items as JSONL under their hash. Nothing is saved for none."""
+        if not items:
+            return None
+        data = b"".join(to_json(item) + b"\n" for item in items)
+        digest = hashlib.sha256(data).hexdigest()
+        self.write(f"{kind}/{digest}.jsonl", data)
+        return digest
+
+    def put_scores(self, key: str, scores: Sequence[Score]) -> None:
+        self.write(f"scores/{key}.json", to_json(scores))
+
+    def put_adapter(self, adapter: Adapter, folder: str | None = None) -> str:
+        for name, data in zip(ADAPTER_FILES, (adapter.settings, adapter.weights), strict=True):
+            self.write(f"{folder or 'adapters/' + adapter.digest}/{name}", data)
+        return adapter.digest
+
+    def sweep(self, keep_scratch: Sequence[int] = ()) -> list[str]:
+        """Delete raw data, and whatever a killed process wrote that the ledger never came to name."""
+        ledger, files = self.store.ledger(), self.store.files
+        named = {
+            *map(scratch, keep_scratch),
+            f"replay/{ledger.replay}.jsonl",
+            *(f"adapters/{one.adapter}" for one in ledger.rounds),
+            *(f"seen/{one.signatures}.jsonl" for one in ledger.rounds),
+        }
+        found = [
+            f"{folder}/{name}" for folder in ("scratch", "replay", "adapters", "seen") for name in files.names(folder)
+        ]
+        stale = [name for name in found if name not in named]
+        stale += [
+            f"{folder}/{name}"
+            for folder in ("eval", "scores")
+            for name in files.names(folder)
+            if name.endswith(PARTIAL)
+        ]
+        for name in stale:
+            self.delete(name)
+        return stale
+
+    def roll_back(self, number: int) -> None:
+        """Make an earlier kept round the champion. Replay text from the rounds undone goes with them."""
+        ledger = self.store.ledger()
+        self.store.round_adapter(ledger, number)
+        if number == ledger.champion:
+            return
+        lineage = ledger.lineage(number)
+        self.update(
+            champion=number,
+            replay=self.put("replay", [item for item in self.store.replay(ledger) if item.round in lineage]),
+            rollbacks=(*ledger.rollbacks, Rollback(after_round=len(ledger.rounds), to=number)),
+        )
+        self.sweep(keep_scratch=range(1, len(ledger.rounds) + 1))
+
+
+@contextmanager
+def writing(store: Store, attempt: str | None = None) -> Iterator[Writer]:
+    """Hold the store's lease. Processes that give the same `attempt` pass it from one to the next."""
+    store.check_usable()
+    store.root.mkdir(parents=True, exist_ok=True)
+    attempt, host = attempt or uuid.uuid4().hex, socket.gethostname()
+
+    def take(ledger: Ledger) -> dict[str, Any]:
+        held, now = ledger.lease, time.time()
+        if held and not lease.may_take(held, attempt, host, now):
+            raise HandicateError(
+                f"{store.root}: in use by attempt {held.attempt} on {held.host}. "
+                f"If that has stopped, its lease ends in {held.expires - now:.0f} s."
+            )
+        mine = Lease(attempt=attempt, host=host, running=True, expires=now + lease.SECONDS)
+        return {"lease": mine, "fence": ledger.fence + 1}
+
+    with store.files.presence() as alone:
+        if not alone:
+            raise HandicateError(f"{store.root}: in use by another process. Wait for it, or stop it.")
+        writer = Writer(store, _change(store, take).fence)
+        done = threading.Event()
+
+        def keep_alive() -> None:
+            while not done.wait(lease.SECONDS / 10):
+                with suppress(HandicateError, OSError):  # the main thread's next write reports it
+                    writer.renew()
+
+        heartbeat = threading.Thread(target=keep_alive, daemon=True)
+        heartbeat.start()
+        try:
+            yield writer
+        finally:
+            done.set()
+            heartbeat.join()
+            with suppress(LeaseLostError):
+                if writer.hand_on:
+                    writer.renew(running=False)
+                else:
+                    writer.update(lease=None)

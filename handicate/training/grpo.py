@@ -1,0 +1,164 @@
+"""On-policy GRPO with TRL's trainer and loss. Handicate supplies the rollouts, the reward and the forward pass."""
+
+import random
+import warnings
+from collections.abc import Callable, Sequence
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from datasets import Dataset
+from torch.nn.functional import pad
+from transformers import PrinterCallback
+from trl.trainer.grpo_config import GRPOConfig
+from trl.trainer.grpo_trainer import GRPOTrainer
+
+from handicate.config.schema import TrainConfig
+from handicate.judges.judge import Judge
+from handicate.judges.reward import differ, group_rewards
+from handicate.models.decoding import Sampling
+from handicate.models.packing import Row, can_pack, target_logits
+from handicate.models.policy import Policy
+from handicate.progress import track
+from handicate.records import Figures, Task, derive_seed
+
+
+class PackedTrainer(GRPOTrainer):
+    """Computes a group's prompt once, not once for each completion."""
+
+    def _get_per_token_logps_and_entropies(
+        self, model: Any, input_ids: Any, attention_mask: Any, logits_to_keep: int, *args: Any, **kwargs: Any
+    ) -> Any:
+        if not can_pack(model):
+            return super()._get_per_token_logps_and_entropies(
+                model, input_ids, attention_mask, logits_to_keep, *args, **kwargs
+            )
+        cut = input_ids.shape[1] - logits_to_keep
+        rows = [
+            Row(ids[:cut][mask[:cut]].tolist(), ids[cut:][mask[cut:]].tolist())
+            for ids, mask in zip(input_ids, attention_mask.bool(), strict=True)
+        ]
+        order = sorted(range(len(rows)), key=rows.__getitem__)  # TRL has shuffled the groups together
+        by_row = dict(zip(order, target_logits(model, [rows[index] for index in order]), strict=True))
+        chosen, entropies = [], []
+        for index, row in enumerate(rows):
+            logps = (by_row[index].float() / self.temperature).log_softmax(dim=-1)
+            padding = (0, logits_to_keep - len(row.target))
+            chosen.append(pad(logps.gather(1, torch.tensor(row.target, device=logps.device)[:, None])[:, 0], padding))
+            entropies.append(pad(torch.special.entr(logps.detach().exp()).sum(dim=-1), padding))
+        return torch.stack(chosen), torch.stack(entropies), None
+
+
+class _Rollouts:
+    """TRL's "prompts" are task ids, so no training text passes through its datasets or logs."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        judge: Judge,
+        tasks: Sequence[Task],
+        config: TrainConfig,
+        seed: int,
+        advance: Callable[[int], None],
+    ) -> None:
+        self.policy, self.judge, self.config, self.seed, self.advance = policy, judge, config, seed, advance
+        self.tasks = {task.id: task for task in tasks}
+        self.rewards: list[float] = []
+        self.tied: list[bool] = []
+        self.truncated: list[bool] = []
+
+    def play(self, names: list[str], trainer: GRPOTrainer) -> dict[str, Any]:
+        size, seed = self.config.generations, derive_seed(self.seed, trainer.state.global_step)
+        prompts = [self.tasks[name].turns for name in names[::size]]
+        groups = self.policy.complete(
+            prompts, Sampling(self.policy.config.max_new_tokens, size, self.config.temperature, seed=seed)
+        )
+        return {
+            "prompt_ids": [ids for ids in map(self.policy.prompt_ids, prompts) for _ in range(size)],
+            "completion_ids": [ids for group in groups for ids in group],
+            "logprobs": None,
+        }
+
+    def reward(self, prompts: list[str], completion_ids: list[list[int]], **_: Any) -> list[float | None]:
+        tasks = [self.tasks[name] for name in prompts]
+        candidates = [self.policy.candidate(task, ids) for task, ids in zip(tasks, completion_ids, strict=True)]
+        verdicts = self.judge.score([(task, one.answer) for task, one in zip(tasks, candidates, strict=True)])
+        size = self.config.generations
+        groups = [verdicts[start : start + size] for start in range(0, len(verdicts), size)]
+        rewards = [reward for group in groups for reward in group_rewards(group)]
+        self.rewards.append(fmean(rewards))
+        self.tied += [not differ(group) for group in groups]
+        self.truncated += [one.truncated for one in candidates]
+        self.advance(1)
+        return list(rewards)
+
+    def figures(self) -> Figures:
+        quarter = max(1, len(self.rewards) // 4)
+        return {
+            "grpo_steps": len(self.rewards),
+            "reward_first": fmean(self.rewards[:quarter]),
+            "reward_last": fmean(self.rewards[-quarter:]),
+            "tied_share": fmean(self.tied),
+            "truncated_share": fmean(self.truncated),
+        }
+
+
+def arguments(policy: Policy, config: TrainConfig, seed: int, folder: Path) -> GRPOConfig:
+    on_cpu = policy.hardware.device == "cpu"
+    # A CPU has the memory for a few groups at once, and loses their shared prompts if they are split.
+    groups_at_once = max(n for n in (1, 2 if on_cpu else 1) if config.prompts_per_step % n == 0)
+    args = GRPOConfig(
+        output_dir=str(folder),
+        max_steps=config.steps,
+        learning_rate=config.learning_rate,
+        lr_scheduler_type="constant",
+        num_generations=config.generations,
+        per_device_train_batch_size=config.generations * groups_at_once,
+        gradient_accumulation_steps=config.prompts_per_step // groups_at_once,
+        max_completion_length=policy.config.max_new_tokens,
+        temperature=config.temperature,
+        scale_rewards="none",  # dividing by a group's deviation would inflate the judge's noise
+        beta=0.0,
+        use_cpu=on_cpu,
+        bf16=False,  # the weights already have the hardware's dtype; autocast would make training differ from the gate
+        gradient_checkpointing=policy.hardware.checkpointing,
+        pad_to_multiple_of=None,
+        shuffle_dataset=False,
+        dataloader_pin_memory=False,
+        save_strategy="no",
+        logging_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+        seed=seed,
+    )
+    args._n_gpu = min(args.n_gpu, 1)  # with several GPUs in sight, Trainer would try DataParallel
+    return args
+
+
+def grpo(policy: Policy, judge: Judge, tasks: Sequence[Task], config: TrainConfig, seed: int, folder: Path) -> Figures:
+    if not tasks or not config.steps:
+        return {"grpo_steps": 0}
+    order = cycle(random.Random(seed).sample(tasks, len(tasks)))
+    names = [task.id for task in islice(order, config.steps * config.prompts_per_step)]
+    with track("GRPO", config.steps) as advance, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*rollout_func")
+        rollouts = _Rollouts(policy, judge, tasks, config, seed, advance)
+        try:
+            trainer = PackedTrainer(
+                model=policy.model,
+                processing_class=policy.codec.tokenizer,
+                args=arguments(policy, config, seed, folder),
+                train_dataset=Dataset.from_dict({"prompt": names}),
+                reward_funcs=rollouts.reward,
+                rollout_func=rollouts.play,
+            )
+            trainer.remove_callback(PrinterCallback)
+            trainer.train()
+        finally:
+            # Each trainer wraps the model's forward, and the wrappers would pile up over the rounds.
+            vars(policy.model.get_base_model()).pop("forward", None)
+            policy.model.zero_grad()
+            policy.model.eval()
+    return rollouts.figures()

@@ -36,8 +36,9 @@ def describe(decision: Decision) -> str:
 
 
 def _base_and_champion(store: Store, ledger: Ledger) -> tuple[list[Score], list[Score]] | None:
-    base = store.scores(ledger.baseline_scores)
-    champion = store.scores(ledger.champion_round.scores) if ledger.champion_round else None
+    if (best := ledger.champion_round) is None:
+        return None
+    base, champion = store.scores(best.baseline_scores), store.scores(best.scores)
     return (base, champion) if base and champion else None
 
 
@@ -52,7 +53,10 @@ def status_of(store: Store) -> dict[str, Any]:
         "champion": ledger.champion,
         "overall": overall,
         "exhausted": ledger.exhausted,
-        "rounds": [one.model_dump(mode="json", exclude={"reading", "signatures", "scores"}) for one in ledger.rounds],
+        "rounds": [
+            one.model_dump(mode="json", exclude={"reading", "signatures", "scores", "baseline_scores"})
+            for one in ledger.rounds
+        ],
     }
 
 

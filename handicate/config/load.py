@@ -120,8 +120,9 @@ def _suggestion(key: str) -> str:
 
 def _locate(key: str, value: object, base: Path, origin: str) -> object:
     """Make a local path absolute, and leave the name of something on the Hub as it is."""
-    if not isinstance(value, str) or not value or key not in _PATHS + _PATHS_OR_HUB_NAMES:
+    if key not in _PATHS + _PATHS_OR_HUB_NAMES or type(value) not in (str, int, float) or value == "":
         return value
+    value = str(value)
     if value.startswith("hf://") and key.endswith(".source"):
         return value
     if "://" in value:

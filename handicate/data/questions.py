@@ -60,6 +60,9 @@ class QuestionReader:
             # In the Alpaca layout, `input` is what the instruction is about.
             if self.prompt.names == PROMPT_NAMES and value is row.cells.get("instruction"):
                 text = "\n\n".join(filter(None, [text, row.text(Column(("input",)))]))
+            # In SQuAD's, `context` is the passage.
+            if self.prompt.names == PROMPT_NAMES and value is not row.cells.get("prompt"):
+                text = "\n\n".join(filter(None, [row.text(Column(("context",))), text]))
             return (Turn(role="user", content=text),)
         try:
             turns = tuple(Turn(role=m["role"], content=row.as_text(m["content"] or "", "content")) for m in value)

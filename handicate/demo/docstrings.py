@@ -8,12 +8,16 @@ from collections.abc import Iterator
 
 from handicate.text import sentences
 
-CORPUS_MODULES = """argparse asyncio codecs configparser contextlib csv dataclasses decimal doctest email.message enum
-functools gettext gzip heapq http.client http.server imaplib json logging.handlers multiprocessing.pool optparse pickle
-platform pydoc random smtplib socketserver statistics subprocess tempfile threading timeit traceback unittest""".split()
-EVAL_MODULES = """ast base64 bdb bz2 calendar collections difflib filecmp fractions ftplib inspect io ipaddress logging
-lzma mailbox os pathlib pkgutil poplib queue secrets shutil socket sysconfig tarfile tokenize urllib.parse uuid weakref
-zipfile zipimport""".split()
+CORPUS_MODULES = """
+    argparse asyncio codecs configparser contextlib csv dataclasses decimal doctest email.message enum functools
+    gettext gzip heapq http.client http.server imaplib json logging.handlers multiprocessing.pool optparse pickle
+    platform pydoc random smtplib socketserver statistics subprocess tempfile threading timeit traceback unittest
+""".split()
+EVAL_MODULES = """
+    ast base64 bdb bz2 calendar collections difflib filecmp fractions ftplib inspect io ipaddress logging lzma
+    mailbox os pathlib pkgutil poplib queue secrets shutil socket sysconfig tarfile tokenize urllib.parse uuid
+    weakref zipfile zipimport
+""".split()
 DOCUMENTS = 48
 PER_RULE_AND_MODULE = 2
 

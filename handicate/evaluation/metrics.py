@@ -15,8 +15,13 @@ _PUNCTUATION = regex.compile(r"[\p{P}\p{S}]")
 _NUMBER = regex.compile(
     r"(?:(?<![\w.])[-\u2212])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<!\w)(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?"
 )
-_POINT = regex.compile(r"(?<=\d)\.(?=\d)")
-_MINUS = regex.compile(r"(?<!\S)[-\u2212](?=\d)")
+# Punctuation that changes what is meant.
+_SPELLED_OUT = {
+    "point": regex.compile(r"(?<=\d)\.(?=\d)"),
+    "minus": regex.compile(r"(?<!\S)[-\u2212](?=\d)"),
+    "plusplus": regex.compile(r"(?<=\p{L})\+\+"),
+    "sharp": regex.compile(r"(?<=\b\p{L})#"),
+}
 _CHOICES = [
     regex.compile(r"^\W*([A-Za-z])(?:[ \t]*(?:[.):\],*\n]|$))"),
     regex.compile(r"(?i:answer|option|choice)(?: is)?\W+([A-Z])\b"),
@@ -26,8 +31,10 @@ _CHOICES = [
 
 
 def tokens(text: str) -> list[str]:
-    """SQuAD's normalisation (no case, punctuation or articles), except that 3.5, -35 and 35 stay different."""
-    text = _MINUS.sub("minus", _POINT.sub("point", unicodedata.normalize("NFKC", text)))
+    """SQuAD's normalisation (no case, punctuation or articles), except that 3.5, -35 and 35 differ, as do C and C++."""
+    text = unicodedata.normalize("NFKC", text)
+    for word, mark in _SPELLED_OUT.items():
+        text = mark.sub(word, text)
     found = words(_PUNCTUATION.sub("", text))
     return [word for word in found if word not in ("a", "an", "the")] or found or text.split()
 

@@ -10,7 +10,11 @@ from handicate.text import questions, share_in, words
 
 MIN_SPREAD = 0.05
 """Rewards closer than this are a tie: the difference is the judge's noise."""
-_FRAMING = set("a an the is are was were question answer asks asked you your so well q".split())
+_FRAMING = frozenset(
+    """
+    a an the is are was were question answer asks asked you your so well q
+""".split()
+)
 
 
 def guard(task: Task, answer: str) -> Literal["empty", "restated"] | None:

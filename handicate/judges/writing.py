@@ -13,12 +13,14 @@ from handicate.text import questions, share_in, words
 
 TEMPERATURE = 0.7
 NOTE_GROUNDING = 0.7
-_MINOR = set(
-    """a about after all also an and any are as at be because been before being between both but by can could did do
-    does during each for from had has have he her his how however if in into is it its many may more most much must no
-    not of on one only or other our out over she should since so some such than that the their them then there these
-    they this those though through to under until up was we were what when where which while who whose will with would
-    you your""".split()
+_MINOR = frozenset(
+    """
+    a about after all also an and any are as at be because been before being between both but by can could did do
+    does during each for from had has have he her his how however if in into is it its many may more most much must
+    no not of on one only or other our out over she should since so some such than that the their them then there
+    these they this those though through to under until up was we were what when where which while who whose will
+    with would you your
+""".split()
 )
 _NAME = regex.compile(r"[\p{Lu}\d][\w%'-]*(?:[.,]\d+)*(?:,? (?=\d{4})\w+| (?:of |the )*[\p{Lu}\d][\w%'-]*)*")
 _TOKEN = regex.compile(r"\w[\w'-]*|[^\w\s]")

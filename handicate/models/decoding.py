@@ -4,9 +4,9 @@ Unlike `generate`, it reads a prompt once for all its samples, drops finished ro
 generator, and ignores the sampling settings that a model ships with, which would make GRPO off-policy.
 """
 
+import inspect
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Any
 
 import torch
@@ -26,18 +26,31 @@ class Sampling:
     seed: int = 0
 
 
+def _cache_keyword(model: Any) -> str:
+    """Recent transformers says `cache`. The releases that vLLM allows say `past_key_values`."""
+    base = model.get_base_model() if hasattr(model, "get_base_model") else model
+    return "cache" if "cache" in inspect.signature(type(base).forward).parameters else "past_key_values"
+
+
 def _padded(rows: Sequence[Sequence[int]], side: str, device: Any) -> tuple[torch.Tensor, torch.Tensor]:
     ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1, padding_side=side)
     return ids.clamp(min=0).to(device), (ids >= 0).long().to(device)
+
+
+def _shared_length(prompts: Sequence[list[int]]) -> int:
+    """How many first tokens all prompts share. Each keeps its last token, to predict from."""
+    most = min(map(len, prompts)) - 1
+    return next((index for index in range(most) if len({prompt[index] for prompt in prompts}) > 1), most)
 
 
 class _Causal:
     """A batch in flight. `logits` predict each row's next token."""
 
     def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
-        self.model, self.cache = model, None
+        self.model, self.keyword = model, _cache_keyword(model)
+        self.cache: Any = None
         self.mask = torch.zeros((1, 0), dtype=torch.long, device=model.device)
-        shared = len(commonprefix([prompt[:-1] for prompt in prompts])) if can_pack(model) else 0
+        shared = _shared_length(prompts) if can_pack(model) else 0
         if shared:
             self._forward(*_padded([prompts[0][:shared]], "left", model.device))
         self.select(torch.zeros(len(prompts), dtype=torch.long, device=model.device))
@@ -49,11 +62,11 @@ class _Causal:
             input_ids=ids,
             attention_mask=self.mask,
             position_ids=(self.mask.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :],
-            past_key_values=self.cache,
             use_cache=True,
             logits_to_keep=1,
+            **{self.keyword: self.cache},
         )
-        self.cache, self.logits = output.past_key_values, output.logits[:, -1]
+        self.cache, self.logits = output[self.keyword], output.logits[:, -1]
 
     def select(self, rows: torch.Tensor) -> None:
         self.mask = self.mask[rows]
@@ -68,7 +81,7 @@ class EncoderDecoder:
     """The same for a model like T5."""
 
     def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
-        self.model = model
+        self.model, self.keyword = model, _cache_keyword(model)
         self.cache: Any = None
         ids, self.mask = _padded(prompts, "right", model.device)
         self.encoded = model.get_encoder()(input_ids=ids, attention_mask=self.mask).last_hidden_state
@@ -83,10 +96,10 @@ class EncoderDecoder:
             encoder_outputs=(self.encoded,),
             attention_mask=self.mask,
             decoder_input_ids=tokens[:, None],
-            past_key_values=self.cache,
             use_cache=True,
+            **{self.keyword: self.cache},
         )
-        self.cache, self.logits = output.past_key_values, output.logits[:, -1]
+        self.cache, self.logits = output[self.keyword], output.logits[:, -1]
 
 
 def _pick(logits: torch.Tensor, how: Sampling, generator: torch.Generator) -> torch.Tensor:

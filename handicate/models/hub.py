@@ -26,8 +26,9 @@ def resolve(name: str, revision: str | None, setting: str) -> ModelRef:
     try:
         config = hf_hub_download(name, "config.json", revision=revision)
     except (OSError, ValueError) as error:
+        cause = first_line(error.__cause__ or error)
         raise InputError(
-            f"{setting}: cannot find the model {name!r} on disk or on the Hub ({first_line(error.__cause__ or error)}). "
+            f"{setting}: cannot find the model {name!r} on disk or on the Hub ({cause}). "
             "Check the name and the network. A gated or private model also needs HF_TOKEN."
         ) from None
     return ModelRef(name, Path(config).parent.name, setting)

@@ -32,7 +32,7 @@ class Policy:
         if not can_pack(base):
             log.info("%s cannot share prompt prefixes, so it takes the slower path.", ref.name)
         if hardware.checkpointing:
-            base.gradient_checkpointing_enable({"use_reentrant": False})
+            base.activation_checkpointing_enable()
         torch.manual_seed(seed)
         lora = LoraConfig(r=rank, lora_alpha=alpha, target_modules="all-linear", task_type="CAUSAL_LM")
         self.model: Any = get_peft_model(base, lora, revision=ref.revision).eval()

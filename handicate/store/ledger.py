@@ -42,6 +42,8 @@ class Round(Decision):
     adapter: str | None
     """Only a kept round has one."""
     scores: str | None
+    baseline_scores: str
+    """The base model's results under the same metric, prompt and backend."""
     reading: Reading | None
     signatures: str | None
     figures: dict[str, Figures]
@@ -59,7 +61,6 @@ class Ledger(Record):
     judge_revisions: dict[str, str | None] = {}
     eval: EvalPin | None = None
     baseline: float | None = None
-    baseline_scores: str | None = None
     champion: int = 0
     rounds: tuple[Round, ...] = ()
     rollbacks: tuple[Rollback, ...] = ()

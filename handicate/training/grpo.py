@@ -123,7 +123,7 @@ def arguments(policy: Policy, config: TrainConfig, seed: int, folder: Path) -> G
         beta=0.0,
         use_cpu=on_cpu,
         bf16=False,  # the weights already have the hardware's dtype; autocast would make training differ from the gate
-        gradient_checkpointing=policy.hardware.checkpointing,
+        activation_checkpointing=policy.hardware.checkpointing,
         pad_to_multiple_of=None,
         shuffle_dataset=False,
         dataloader_pin_memory=False,

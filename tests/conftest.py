@@ -1,0 +1,80 @@
+import os
+
+# Libraries read these when they are imported.
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
+for name in [name for name in os.environ if name.startswith("HANDICATE_") and not name.startswith("HANDICATE_TEST_")]:
+    del os.environ[name]
+
+import sys  # noqa: E402
+from pathlib import Path  # noqa: E402
+from types import SimpleNamespace  # noqa: E402
+
+import pytest  # noqa: E402
+from helpers import JUDGE, POLICY, SETTINGS, skip_outside_ci  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+from handicate.cli.main import main  # noqa: E402
+from handicate.models.hub import resolve  # noqa: E402
+
+settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run a command in this process. An exception that would have been a traceback fails the test."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["handicate", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=ended.value.code or 0, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = os.environ.get("HANDICATE_TEST_SHARED")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("HANDICATE_TEST_SHARED does not name the folder of third-party contracts")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def hardware():
+    from handicate.models.hardware import detect
+
+    return detect()
+
+
+@pytest.fixture(scope="session")
+def loaded_policy(hardware):
+    from handicate.models.policy import Policy
+
+    return Policy(resolve(POLICY, None, "policy.model"), SETTINGS.policy, hardware, rank=16, alpha=32, seed=0)
+
+
+@pytest.fixture
+def policy(loaded_policy):
+    loaded_policy.use(None)
+    return loaded_policy
+
+
+@pytest.fixture(scope="session")
+def flan(hardware):
+    from handicate.judges.local import LocalJudge
+
+    return LocalJudge(resolve(JUDGE, None, "judge.model"), hardware)
+
+
+@pytest.fixture(scope="session")
+def llama_url(tmp_path_factory):
+    from servers import find_llama_server, llama_server
+
+    if not (program := find_llama_server()):
+        skip_outside_ci("llama-server is not installed: scripts/install-llama-server installs it")
+    with llama_server(program, tmp_path_factory.mktemp("llama")) as url:
+        yield url

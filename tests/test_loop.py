@@ -1,0 +1,263 @@
+"""Whole rounds with real models and the `tiny` preset."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import safetensors.torch
+import torch
+from helpers import DOCUMENTS, EVAL, POLICY, snapshot, write_jsonl, write_project
+from huggingface_hub.constants import HF_HUB_CACHE
+from servers import free_port
+
+from handicate.data.corpus import document_id
+from handicate.records import Adapter
+from handicate.steps.outputs import Trained
+from handicate.store.store import Store
+from handicate.store.writer import writing
+from handicate.text import sentences
+
+SENTENCES = [sentence.encode() for document in DOCUMENTS for sentence in sentences(document)]
+KEEP_ALL = {"eval.tolerance": 1.0, "rounds": 3, "replay.max_items": 0, "train.sampled_tasks": 4}
+
+
+def holding_corpus_text(folders, since=0.0):
+    files = [
+        path for folder in folders for path in folder.rglob("*") if path.is_file() and path.stat().st_mtime >= since
+    ]
+    return [path for path in files if any(map(path.read_bytes().__contains__, SENTENCES))]
+
+
+@pytest.fixture(scope="module")
+def three(tmp_path_factory):
+    """Three kept rounds from the real command, with every temp and cache folder moved to where it can be searched."""
+    project, outside = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("outside")
+    config, started = write_project(project, KEEP_ALL), time.time()
+    moved = dict.fromkeys(["TMPDIR", "HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_DATASETS_CACHE"], str(outside))
+
+    def command(*arguments):
+        environment = os.environ | moved | {"HF_HUB_CACHE": HF_HUB_CACHE}
+        done = subprocess.run(
+            [sys.executable, "-m", "handicate", *arguments],
+            cwd=outside,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return done
+
+    command("step", "curate", config, "--round", "1")
+    mid_round = holding_corpus_text([project / "store"])
+    done = command("run", config)
+    (outside / "output").write_text(done.stdout + done.stderr)
+    return SimpleNamespace(project=project, outside=outside, started=started, mid_round=mid_round, done=done)
+
+
+@pytest.fixture
+def copy(three, tmp_path):
+    shutil.copytree(three.project, tmp_path, dirs_exist_ok=True)
+    return SimpleNamespace(config=tmp_path / "handicate.yaml", store=Store(tmp_path / "store"), folder=tmp_path)
+
+
+def weights(store, number):
+    return safetensors.torch.load(store.round_adapter(store.ledger(), number).weights)
+
+
+def test_three_kept_rounds_read_disjoint_documents(copy):
+    rounds = copy.store.ledger().rounds
+    assert [one.outcome for one in rounds] == ["kept"] * 3
+    assert [name for one in rounds for name in one.reading.documents] == list(map(document_id, DOCUMENTS))
+
+
+def test_round_two_starts_from_round_ones_weights_and_changes_them(copy):
+    # B starts at zero, so a fresh start would leave round 2's B nearly orthogonal to round 1's.
+    first, second = (
+        torch.cat([t.flatten() for k, t in sorted(weights(copy.store, n).items()) if "lora_B" in k]) for n in (1, 2)
+    )
+    assert not torch.equal(first, second)
+    assert float(first @ second / (first @ first)) > 0.9
+    assert [one.parent for one in copy.store.ledger().rounds] == [0, 1, 2]
+
+
+def test_no_corpus_sentence_is_left_anywhere(three):
+    assert three.mid_round, "the search must be able to find the text while it is there"
+    assert holding_corpus_text([three.project / "store", three.outside]) == []
+    assert holding_corpus_text([Path(HF_HUB_CACHE)], since=three.started) == []
+
+
+def test_a_run_resumes_logs_plain_lines_and_ends_with_a_table_and_answers(three):
+    assert "round 1 curate: already done" in three.done.stderr and "\x1b" not in three.done.stderr
+    assert (
+        "95% interval" in three.done.stdout
+        and "before" in three.done.stdout
+        and "Champion: round 3" in three.done.stdout
+    )
+
+
+def test_status_json(copy, cli):
+    status = json.loads(cli("status", copy.store.root, "--json").out)
+    assert status["champion"] == 3 and [one["round"] for one in status["rounds"]] == [1, 2, 3]
+    previous = status["baseline"]
+    for one in status["rounds"]:
+        assert one["score"] - previous == pytest.approx(one["delta"]) and one["reason"]
+        assert one["interval"][0] <= one["delta"] <= one["interval"][1]
+        previous = one["score"]
+
+
+def test_steps_in_separate_calls_give_the_weights_of_one_run(copy, cli):
+    expected = copy.store.ledger().rounds[0].adapter
+    shutil.rmtree(copy.store.root)
+    for name in ("curate", "sample", "judge", "judge", "train", "gate", "publish", "publish", "train"):
+        result = cli("step", name, copy.config, "--round", 1, "--attempt", "a")
+        assert result.code == 0, result.err
+        if name == "sample":
+            assert "in use by attempt a" in cli("clean", copy.store.root).err
+            assert (
+                "has not been through `judge`" in cli("step", "train", copy.config, "--round", 1, "--attempt", "a").err
+            )
+    ledger = copy.store.ledger()
+    assert [one.adapter for one in ledger.rounds] == [expected] and ledger.lease is None
+
+
+def test_a_corpus_that_runs_out_ends_the_run_cleanly(copy, cli):
+    result = cli("run", copy.config, "--set", "rounds=5")
+    assert result.code == 0 and "The corpus has run out" in result.out
+    assert len(copy.store.ledger().rounds) == 3
+    assert cli("step", "train", copy.config, "--round", 4).code == 0
+
+
+def test_a_damaged_candidate_is_rejected_and_its_documents_get_one_more_try(tmp_path, cli):
+    config, store = write_project(tmp_path, {"train.steps": 0, "policy.max_new_tokens": 12}), Store(tmp_path / "store")
+    write_jsonl(tmp_path / "corpus.jsonl", [{"text": " ".join(DOCUMENTS)}])
+    for name in ("curate", "sample", "judge", "train"):
+        assert cli("step", name, config, "--round", 1).code == 0
+
+    trained = Trained.model_validate_json(store.files.read(Trained.file(1)))
+    good = store.adapter(trained.adapter, "scratch/round-0001/candidate")
+    noise = torch.Generator().manual_seed(0)
+    ruined = {name: torch.randn(t.shape, generator=noise) for name, t in safetensors.torch.load(good.weights).items()}
+    with writing(store) as writer:
+        name = writer.put_adapter(
+            Adapter(good.settings, safetensors.torch.save(ruined)), "scratch/round-0001/candidate"
+        )
+        writer.write(Trained.file(1), trained.model_copy(update={"adapter": name}).model_dump_json().encode())
+
+    assert cli("run", config).code == 0
+    ledger = store.ledger()
+    assert (ledger.rounds[0].outcome, ledger.champion) == ("rejected", 0) and ledger.rounds[0].delta < 0
+    assert store.files.names("adapters") == [] and holding_corpus_text([store.root]) == []
+
+    assert (
+        cli("run", config, "--set", "rounds=4", "--set", "eval.tolerance=1", "--set", "curate.passage_chars=1").code
+        == 0
+    )
+    first, second = (ledger := store.ledger()).rounds
+    assert (second.reading.retry_of, second.reading.documents, second.outcome) == (1, first.reading.documents, "kept")
+    kept = [item.text for item in store.replay(ledger)]
+    assert kept and {text.encode() for text in kept} <= set(SENTENCES)
+    assert sum(map(len, kept)) <= 0.15 * len(" ".join(DOCUMENTS))
+
+    write_jsonl(tmp_path / "corpus.jsonl", [{"text": "Saffron eels swim up the Tarn river every October to spawn."}])
+    assert cli("run", config, "--set", "rounds=3", "--set", "replay.fraction=0.5").code == 0
+    assert store.ledger().rounds[2].figures["train"]["replayed"] > 0
+
+    assert cli("rollback", store.root, "--to", 1).code == 2
+    assert cli("rollback", store.root, "--to", 0).code == 0
+    assert holding_corpus_text([store.root]) == []
+
+
+def test_a_round_that_can_learn_nothing_says_so_and_the_run_goes_on(tmp_path, cli):
+    settings = {"corpus.source": None, "prompts.source": "prompts.jsonl", "rounds": 2, "discard_raw": False}
+    config = write_project(tmp_path, settings | {"judge.accept_threshold": 1.0, "train.temperature": 1e-4})
+    write_jsonl(tmp_path / "prompts.jsonl", [{"prompt": "Name a fruit that is yellow."}, EVAL[0]])
+    assert cli("run", config).code == 0
+    store = Store(tmp_path / "store")
+    assert [(one.outcome, one.figures["curate"]["prompts"]) for one in store.ledger().rounds] == [("no_signal", 1)] * 2
+    assert "judge.accept_threshold" in store.ledger().rounds[0].reason and store.ledger().champion == 0
+
+    assert store.files.names("scratch") == ["round-0001", "round-0002"]
+    assert cli("clean", store.root).code == 0 and store.files.names("scratch") == []
+
+
+def test_a_diverged_round_is_rejected_whatever_the_tolerance(tmp_path, cli):
+    settings = {
+        "train.distill_learning_rate": 1e30,
+        "train.distill_epochs": 2,
+        "eval.tolerance": 1.0,
+        "curate.passages": 2,
+    }
+    assert cli("run", write_project(tmp_path, settings)).code == 0
+    (result,) = Store(tmp_path / "store").ledger().rounds
+    assert result.outcome == "rejected" and "diverged" in result.reason
+
+
+def test_an_export_loads_in_plain_peft_and_answers_as_chat_and_the_gate_did(copy, cli, monkeypatch):
+    from peft import AutoPeftModelForCausalLM
+    from transformers import AutoTokenizer
+
+    ledger = copy.store.ledger()
+    gated = copy.store.scores(ledger.champion_round.scores)[0].answer
+    assert gated != copy.store.scores(ledger.champion_round.baseline_scores)[0].answer
+    assert cli("chat", copy.store.root, EVAL[0]["prompt"]).out == gated + "\n"
+    monkeypatch.setattr(sys, "stdin", io.StringIO(EVAL[0]["prompt"] + "\n\nAnd of Spain?\n"))
+    assert cli("chat", copy.store.root).out.startswith(gated + "\n")
+
+    assert cli("export", copy.store.root, copy.folder / "out").code == 0
+    assert cli("export", copy.store.root, copy.folder / "out").code == 2
+    model = AutoPeftModelForCausalLM.from_pretrained(copy.folder / "out", dtype=torch.float32)
+    tokenizer = AutoTokenizer.from_pretrained(POLICY)
+    messages = [
+        {"role": "system", "content": ledger.policy.system_prompt},
+        {"role": "user", "content": EVAL[0]["prompt"]},
+    ]
+    inputs = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
+    ids = model.generate(**inputs, max_new_tokens=8, do_sample=False)[0, inputs["input_ids"].shape[1] :]
+    assert tokenizer.decode(ids, skip_special_tokens=True).strip() == gated
+
+
+def test_after_a_rollback_the_next_round_starts_exactly_from_that_champion(copy, cli):
+    assert cli("rollback", copy.store.root, "--to", 9).code == 2
+    assert cli("rollback", copy.store.root, "--to", 1).code == 0
+    frozen = [
+        "train.distill_learning_rate=1e-12",
+        "train.steps=0",
+        "rounds=4",
+        "prompts.source=" + str(copy.folder / "prompts.jsonl"),
+        "corpus.source=null",
+    ]
+    assert cli("run", copy.config, *(f"--set={setting}" for setting in frozen)).code == 0
+    ledger = copy.store.ledger()
+    assert (ledger.lineage(4), len(ledger.rounds)) == ([1, 4], 4)
+    torch.testing.assert_close(weights(copy.store, 4), weights(copy.store, 1), atol=1e-9, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("train.stepz=1", "Did you mean `train.steps`?"),
+        ("eval.source={folder}/absent.jsonl", "no such file"),
+        ("eval.source={folder}/empty.jsonl", "has no rows"),
+        ("eval.source={folder}/changed.jsonl", "the eval has changed"),
+        ("eval.source={folder}/regrouped.jsonl", "the eval has changed"),
+        ("judge.model={folder}/absent", "has no config.json"),
+        ("judge.url=http://127.0.0.1:{port}", "cannot reach a judge"),
+        ("policy.model=someone/else", "policy.model is someone/else, but"),
+        ("train.lora_r=8", "train.lora_r is 8, but"),
+    ],
+)
+def test_bad_input_gives_one_message_and_loses_nothing(copy, cli, setting, message):
+    write_jsonl(copy.folder / "empty.jsonl", [])
+    write_jsonl(copy.folder / "changed.jsonl", [*EVAL[1:], EVAL[0] | {"answer": "Lyon"}])
+    write_jsonl(copy.folder / "regrouped.jsonl", [row | {"group": "all"} for row in EVAL])
+    before = snapshot(copy.store.root)
+    result = cli("run", copy.config, "--set", "rounds=4", "--set", setting.format(folder=copy.folder, port=free_port()))
+    assert result.code == 2 and message in result.err and len(result.err.splitlines()) == 1
+    assert snapshot(copy.store.root) == before

@@ -1,0 +1,136 @@
+import csv
+import io
+import json
+import re
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from helpers import write_jsonl
+from hypothesis import given
+from hypothesis import strategies as st
+
+from handicate.config.schema import EvalConfig, PromptsConfig
+from handicate.data import readers
+from handicate.data.questions import draw_prompts, eval_digest, read_eval, read_prompts
+from handicate.errors import InputError
+
+PAIRS = [
+    ("Agent number?", "007"),
+    ("Empty, in SQL; say it", "null"),
+    ("Café\u2028price?", "1.10"),
+    ("Two\nlines", "NA"),
+]
+
+
+def table(header=("prompt", "answer"), pairs=PAIRS, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows([header, *pairs])
+    return text.getvalue()
+
+
+def lines(prompt="prompt", answer="answer"):
+    return "".join(json.dumps({prompt: p, answer: a}, ensure_ascii=False) + "\n" for p, a in PAIRS)
+
+
+def read(folder, name, content, **settings):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_eval(EvalConfig(source=str(folder / name), **settings))
+
+
+def pairs_of(items):
+    return [(item.turns[0].content, *item.answers) for item in items]
+
+
+FORMS = {
+    "clean.jsonl": lines(),
+    "windows.jsonl": "\ufeff" + lines().replace("\n", "\r\n\r\n"),
+    "number.jsonl": lines().replace('"1.10"', "1.10"),
+    "names.JSONL": lines("Question", "TARGET"),
+    "list.json": json.dumps([{"input": p, "output": [a]} for p, a in PAIRS], indent=2),
+    "chat.json": json.dumps(
+        [{"messages": [{"role": "user", "content": p}, {"role": "assistant", "content": a}]} for p, a in PAIRS]
+    ),
+    "clean.csv": table(),
+    "excel.csv": "\ufeffOur eval, 2026;\r\n;\r\n" + table((" Prompt ", "Reference"), delimiter=";") + ";\r\n\r\n",
+    "tabs.tsv": table(delimiter="\t", lineterminator="\n"),
+    "crlf-in-cell.csv": table(lineterminator="\n").replace("\n", "\r\n"),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_files_as_people_save_them_read_alike(tmp_path, name):
+    assert pairs_of(read(tmp_path, name, FORMS[name])) == PAIRS
+
+
+def test_the_digest_follows_prompts_and_answers_alone(tmp_path):
+    rows = [{"id": index, "prompt": p, "answer": a} for index, (p, a) in enumerate(reversed(PAIRS))]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "e.parquet")
+    digest = eval_digest(read_eval(EvalConfig(source=str(tmp_path / "e.parquet"))))
+    assert digest == eval_digest(read(tmp_path, "e.csv", table()))
+    assert digest != eval_digest(read(tmp_path, "e.csv", table().replace("007", "7")))
+
+
+cell = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r"), max_size=20).map(lambda t: f"x{t}x")
+
+
+@given(st.lists(st.tuples(cell, cell), min_size=1, max_size=4), st.sampled_from(",;\t"))
+def test_any_text_survives_a_csv_file(tmp_path_factory, pairs, delimiter):
+    assert pairs_of(read(tmp_path_factory.mktemp("csv"), "e.csv", table(pairs=pairs, delimiter=delimiter))) == pairs
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("e.jsonl", "\n\n", "has no rows"),
+        ("e.csv", "prompt,answer\n", "has no rows"),
+        ("e.csv", "question,gold\na,b\n", "no answer. Columns found: question, gold. Set eval.answer_column."),
+        ("e.csv", "prompt,answer\na,b\nc,\n", "line 3: the answer is empty"),
+        ("e.csv", "prompt,answer\nwell, then,b\n", "line 2: more cells"),
+        ("e.csv", 'prompt,answer\n"a,b\nc,d\n', "line 2: broken quoting"),
+        ("e.csv", "prompt,answer,Answer\na,b,c\n", "two columns are named `answer`"),
+        ("e.csv", "prompt,answer\ncafé,b\n".encode("cp1252"), "not UTF-8"),
+        ("e.csv", "prompt,answer\na,b\n".encode("utf-16-le"), "not UTF-8"),
+        ("e.jsonl", '{"prompt": "a", "answer": "b"}\n{"prompt": "a"', "line 2: not valid JSON"),
+        ("e.jsonl", "[" * 100_000, "nested too deeply"),
+        ("e.jsonl", '["a", "b"]', "expected an object"),
+        ("e.jsonl", '{"prompt": "a", "answer": {"b": 1}}', "must be text"),
+        ("e.jsonl", '{"prompt": "\\ud83d", "answer": "b"}', "surrogate"),
+        ("e.jsonl", '{"id": 1, "prompt": "a", "answer": "b"}\n' * 2, "line 2: the id '1' is used twice"),
+        ("e.jsonl", '{"prompt": "a", "answer": "b", "metric": "bleu"}', "unknown metric"),
+        ("e.jsonl", '{"prompt": "a", "answer": "(", "metric": "regex"}', "not a regular expression"),
+        ("e.jsonl", '{"prompt": "a", "answer": "3,5", "metric": "numeric"}', "exactly one number"),
+        ("e.jsonl", '{"messages": [{"from": "human"}], "answer": "b"}', "needs a `role`"),
+        ("e.parquet", "not parquet", "not a readable Parquet file"),
+        ("e.xlsx", "", "unknown file type"),
+        ("e.txt", "a?", "plain text has no columns"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=re.escape(message)) as caught:
+        read(tmp_path, name, content)
+    assert name in str(caught.value)
+
+
+def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(readers, "MAX_ROW_CHARS", 20)
+    with pytest.raises(InputError, match="a line is over 20 characters"):
+        read(tmp_path, "e.jsonl", lines())
+
+
+def test_columns_can_be_named(tmp_path):
+    assert pairs_of(read(tmp_path, "e.csv", table(("Q", "Gold")), prompt_column="q", answer_column="Gold")) == PAIRS
+
+
+@pytest.mark.parametrize(("ask", "about"), [("instruction", "input"), ("question", "context")])
+def test_what_a_question_is_about_stays_in_its_prompt(tmp_path, ask, about):
+    (item,) = read(tmp_path, "e.jsonl", json.dumps({ask: "Translate this.", about: "chat", "output": "cat"}))
+    assert "Translate this." in item.turns[0].content and "chat" in item.turns[0].content
+
+
+def test_every_prompt_comes_up_before_any_comes_up_again(tmp_path):
+    path = write_jsonl(tmp_path / "p.jsonl", [{"prompt": f"task {n}", "answer": n % 2 or None} for n in range(6)])
+    tasks = read_prompts(PromptsConfig(source=str(path)))
+    assert [task.references for task in tasks[:2]] == [(), ("1",)]
+    assert {task.id for drawn in (0, 2, 4) for task in draw_prompts(tasks, drawn, 2, seed=1)} == {t.id for t in tasks}

@@ -93,6 +93,7 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, pairs, delimiter):
         ("e.csv", "prompt,answer\na,b\n".encode("utf-16-le"), "not UTF-8"),
         ("e.jsonl", '{"prompt": "a", "answer": "b"}\n{"prompt": "a"', "line 2: not valid JSON"),
         ("e.jsonl", "[" * 100_000, "nested too deeply"),
+        ("e.jsonl", FORMS["list.json"], "name the file .json"),
         ("e.jsonl", '["a", "b"]', "expected an object"),
         ("e.jsonl", '{"prompt": "a", "answer": {"b": 1}}', "must be text"),
         ("e.jsonl", '{"prompt": "\\ud83d", "answer": "b"}', "surrogate"),

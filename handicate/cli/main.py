@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` loads no model library."""
 
+import io
 import json
 import logging
 import os
@@ -186,6 +187,8 @@ def _set_up_output() -> None:
         os.environ.setdefault(name, "error")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a model can say more than the terminal's encoding can
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     log = logging.getLogger("handicate")

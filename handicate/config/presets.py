@@ -30,6 +30,7 @@ _CPU_BY_STYLE: dict[str, dict[str, object]] = {
     "open-book": {
         "curate.passages": 64,
         "curate.questions": 2,
+        "train.sampled_tasks": 16,
         "train.distill_epochs": 1,
         "train.distill_learning_rate": 5e-4,
     },

@@ -53,7 +53,7 @@ class QuestionReader:
         value = row.get(self.prompt)
         if value is None:
             raise row.missing(self.prompt)
-        if isinstance(value, str) and value is row.cells.get("messages"):  # a CSV cell holds them as JSON
+        if value is row.cells.get("messages") and isinstance(value, str):  # a CSV cell holds them as JSON
             value = parse_json(value, f"{row.place}, messages")
         if not isinstance(value, list):
             text = row.as_text(value, "prompt")

@@ -115,6 +115,8 @@ def _jsonl(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
         for number, line in enumerate(_lines(file, path), 1):
             if line := line.lstrip("\ufeff").strip():  # files joined with `cat` keep their byte-order marks
                 place = f"{path}, line {number}"
+                if line in ("[", "{") or line.startswith("[{"):
+                    raise InputError(f"{place}: JSONL has one object a line. For a JSON list, name the file .json.")
                 yield make_row(place, parse_json(line, place))
 
 

@@ -18,7 +18,7 @@ EVAL_MODULES = """
     mailbox os pathlib pkgutil poplib queue secrets shutil socket sysconfig tarfile tokenize urllib.parse uuid
     weakref zipfile zipimport
 """.split()
-DOCUMENTS = 48
+DOCUMENTS = 40
 PER_RULE_AND_MODULE = 2
 
 _PREPOSITION = r"(?:of|for|from|with|in|to|as|into|that|containing|representing)"

@@ -63,4 +63,6 @@ def step(config: Config, name: str, number: int, attempt: str | None = None) -> 
         if name != "publish":
             preflight.pin(context)
         perform(context, name, number)
-        context.writer.hand_on &= name != "publish"
+        ledger = context.store.ledger()
+        if number <= len(ledger.rounds) or ledger.exhausted:
+            context.writer.hand_on = False

@@ -37,9 +37,10 @@ def test_each_layer_overrides_the_one_before(load):
     assert load(text, "train.steps=5", HANDICATE_STEPS="4").train.steps == 5
 
 
-def test_the_cpu_preset_follows_the_style_wherever_it_is_set(load):
+def test_the_cpu_preset_follows_other_settings_wherever_they_are_set(load):
     closed, opened = load("store: s\npreset: cpu"), load("store: s\npreset: cpu", "curate.style=open-book")
     assert closed.train.distill_epochs > opened.train.distill_epochs
+    assert load("store: s\npreset: cpu", "train.distill_epochs=0").train.learning_rate > closed.train.learning_rate
 
 
 def test_the_default_corpus_gives_way(load):

@@ -1,11 +1,14 @@
 """The shared-prefix paths give what plain transformers gives."""
 
+import copy
+
 import pytest
 import torch
 from helpers import DOCUMENTS, user
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from handicate.models.decoding import Sampling, decode
+from handicate.models.loading import Codec
 from handicate.models.packing import Row, can_pack, packs, target_logits
 from handicate.records import Turn
 
@@ -98,10 +101,10 @@ def test_the_loss_falls_on_marked_turns_behind_the_ids_that_sampling_sees(policy
     assert "Answer in a few words." in tokenizer.decode(rows[0].context)
 
 
-def test_a_turn_ends_with_the_templates_token_even_if_eos_is_another(policy, monkeypatch):
-    tokenizer = policy.codec.tokenizer
-    monkeypatch.setattr(tokenizer, "eos_token", "<|endoftext|>")
-    codec = type(policy.codec)(tokenizer, policy.model)
+def test_a_turn_ends_with_the_templates_token_even_if_eos_is_another(policy):
+    tokenizer = copy.deepcopy(policy.codec.tokenizer)
+    tokenizer.eos_token = "<|endoftext|>"
+    codec = Codec(tokenizer, policy.model)
     assert tokenizer.decode([codec.end_of_turn]) == "<|im_end|>" and tokenizer.eos_token_id in codec.stops
 
 

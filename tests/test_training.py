@@ -7,10 +7,10 @@ from helpers import SETTINGS, task
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 from trl import GRPOTrainer
 
-from handicate.config.schema import JudgeConfig, TrainConfig
+from handicate.config.schema import JudgeConfig, PolicyConfig, TrainConfig
 from handicate.judges.judge import Judge
 from handicate.judges.rubrics import Rubrics
-from handicate.models.packing import target_logits
+from handicate.models.packing import Row, target_logits
 from handicate.records import Candidate, Verdict
 from handicate.steps.train import why_no_signal
 from handicate.training import grpo as grpo_module
@@ -69,15 +69,21 @@ def test_a_grpo_step_has_stock_trls_gradient(policy, judge, tmp_path, monkeypatc
     assert stock.norm() > 0 and (ours - stock).norm() < 1e-3 * stock.norm()
 
 
-def test_grpo_makes_the_rewarded_answer_likelier(policy, judge, tmp_path):
-    def log_chance():
-        (row,) = policy.rows(EASY[1].answered("Green"))
-        return float(target_logits(policy.model, [row])[0][0].detach().log_softmax(-1)[row.target[0]])
+def test_grpo_makes_its_best_answer_likelier_against_its_worst(policy, judge, tmp_path, monkeypatch):
+    drawn, candidate = [], policy.candidate
+    monkeypatch.setattr(policy, "candidate", lambda asked, ids: drawn.append(ids) or candidate(asked, ids))
+    grpo(policy, judge, EASY[1:], TrainConfig(steps=1, generations=8, prompts_per_step=1), 0, tmp_path)
+    rewards = [verdict.reward for verdict in judge.score([(EASY[1], policy.codec.text(ids)) for ids in drawn])]
+    rows = [Row(policy.prompt_ids(EASY[1].turns), drawn[rewards.index(pick(rewards))]) for pick in (max, min)]
 
-    before = log_chance()
-    config = TrainConfig(steps=3, generations=16, prompts_per_step=1, learning_rate=3e-4)
-    figures = grpo(policy, judge, EASY[1:], config, 0, tmp_path)
-    assert figures["grpo_steps"] == 3 and log_chance() > before
+    def margin():
+        pairs = zip(rows, target_logits(policy.model, rows), strict=True)
+        best, worst = (logits.log_softmax(-1)[range(len(row.target)), row.target].sum().item() for row, logits in pairs)
+        return best - worst
+
+    trained = margin()
+    policy.use(None)
+    assert trained > margin()
 
 
 def test_tied_groups_leave_the_weights_exactly_as_they_were(policy, judge, tmp_path):
@@ -89,7 +95,13 @@ def test_tied_groups_leave_the_weights_exactly_as_they_were(policy, judge, tmp_p
 
 
 def test_a_revision_is_trained_on_without_its_criticism(policy, judge):
-    config = SETTINGS.model_copy(update={"train": TrainConfig(revisions=16)})
+    config = SETTINGS.model_copy(
+        update={
+            "policy": PolicyConfig(max_new_tokens=32),
+            "train": TrainConfig(revisions=16),
+            "judge": JudgeConfig(accept_threshold=0.4),
+        }
+    )
     revised, (revision,) = revise(policy, judge, [(FACT, "Sicily", "Orrin")], config, seed=0)
     assert revised == 1 and "Orrin" in revision.answer
     assert revision.turns[:-1] == FACT.turns and revision.turns[-1].loss

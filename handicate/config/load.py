@@ -10,7 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from handicate.config.presets import preset_values
-from handicate.config.schema import Config, CurateConfig, EvalConfig, Section
+from handicate.config.schema import Config, EvalConfig, Section
 from handicate.errors import InputError
 
 MAX_BYTES = 1 << 20
@@ -52,7 +52,7 @@ def load_config(path: str | Path, overrides: Sequence[str] = (), environ: Mappin
                 raise InputError(f"{origin}: unknown key `{key}`. {_suggestion(key)}")
             values[key], origins[key] = _locate(key, value, base, origin), origin
 
-    values = preset_values(values.get("preset"), values.get("curate.style", CurateConfig().style)) | values
+    values = preset_values(values) | values
     if values.get("prompts.source") is None:
         values.setdefault("corpus.source", DEFAULT_CORPUS)
     if values.get("corpus.source") == DEFAULT_CORPUS:

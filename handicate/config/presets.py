@@ -1,5 +1,9 @@
 """Settings that stand between the defaults and the user's file, as dotted keys."""
 
+from collections.abc import Mapping
+
+from handicate.config.schema import CurateConfig
+
 _CPU: dict[str, object] = {
     "policy.model": "HuggingFaceTB/SmolLM2-135M-Instruct",
     "policy.system_prompt": "Answer with a few words from the text.",
@@ -21,7 +25,7 @@ _CPU: dict[str, object] = {
 # A fact has to be asked about in several ways, and seen several times. A skill needs far fewer examples.
 _CPU_BY_STYLE: dict[str, dict[str, object]] = {
     "closed-book": {
-        "curate.passages": 180,
+        "curate.passages": 160,
         "curate.questions": 6,
         "curate.notes": 1,
         "train.distill_epochs": 4,
@@ -35,6 +39,9 @@ _CPU_BY_STYLE: dict[str, dict[str, object]] = {
         "train.distill_learning_rate": 5e-4,
     },
 }
+
+# After distillation GRPO only has to polish. Alone, it has the whole way to go in a few dozen steps.
+_CPU_GRPO_ALONE: dict[str, object] = {"train.steps": 30, "train.learning_rate": 4e-4}
 
 _TINY: dict[str, object] = _CPU | {
     "policy.max_new_tokens": 8,
@@ -55,7 +62,9 @@ _TINY: dict[str, object] = _CPU | {
 }
 
 
-def preset_values(preset: object, style: object) -> dict[str, object]:
-    if preset == "cpu":
-        return _CPU | _CPU_BY_STYLE.get(str(style), {})
-    return dict(_TINY) if preset == "tiny" else {}
+def preset_values(given: Mapping[str, object]) -> dict[str, object]:
+    """The preset that the user's settings name, fitted to the rest of them."""
+    if given.get("preset") == "cpu":
+        style = _CPU_BY_STYLE.get(str(given.get("curate.style", CurateConfig().style)), {})
+        return _CPU | style | (_CPU_GRPO_ALONE if given.get("train.distill_epochs") in (0, "0") else {})
+    return dict(_TINY) if given.get("preset") == "tiny" else {}

@@ -1,0 +1,35 @@
+"""What format 1 wrote must open in every release. Never edit tests/stores to make these pass."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from helpers import DOCUMENTS, EVAL
+
+from handicate.data.dedup import Deduplicator
+from handicate.data.questions import eval_digest
+from handicate.records import Adapter
+from handicate.store.ledger import Ledger
+from handicate.store.store import Store
+
+STORE = Store(Path(__file__).parent / "stores" / "format-1")
+
+
+def test_the_ledger_opens_whole(cli):
+    status = json.loads(cli("status", STORE.root, "--json").out)
+    assert [(one["outcome"], one["parent"]) for one in status["rounds"]] == [("rejected", 0), ("kept", 0), ("kept", 2)]
+    assert STORE.ledger().model_dump(mode="json", exclude_unset=True) == json.loads(STORE.files.read("ledger.json"))
+
+
+def test_the_files_that_it_names_open():
+    ledger = STORE.ledger()
+    assert eval_digest(STORE.eval_items(ledger)) == ledger.eval.digest
+    assert [score.id for score in STORE.scores(ledger.rounds[1].scores)] == [row["id"] for row in EVAL]
+    assert Deduplicator(STORE.signatures(ledger)).admit(" ".join(DOCUMENTS)) is None
+
+
+def test_replay_and_adapters_are_found_by_their_hashes(tmp_path):
+    store, line = Store(tmp_path), b'{"round":2,"text":"Kept."}\n'
+    store.files.write(f"replay/{(name := hashlib.sha256(line).hexdigest())}.jsonl", line)
+    assert [(item.round, item.text) for item in store.replay(Ledger(replay=name))] == [(2, "Kept.")]
+    assert Adapter(b"config", b"weights").digest == hashlib.sha256(b"configweights").hexdigest()

@@ -102,9 +102,10 @@ def test_a_revision_is_trained_on_without_its_criticism(policy, judge):
             "judge": JudgeConfig(accept_threshold=0.4),
         }
     )
-    revised, (revision,) = revise(policy, judge, [(FACT, "Sicily", "Orrin")], config, seed=0)
-    assert revised == 1 and "Orrin" in revision.answer
-    assert revision.turns[:-1] == FACT.turns and revision.turns[-1].loss
+    asked = task("What is the capital of Japan?", "Tokyo")
+    revised, (revision,) = revise(policy, judge, [(asked, "Kyoto", "The right answer is Tokyo.")], config, seed=0)
+    assert revised == 1 and "Tokyo" in revision.answer
+    assert revision.turns[:-1] == asked.turns and revision.turns[-1].loss
 
 
 def test_only_a_tasks_best_whole_accepted_answer_is_distilled():

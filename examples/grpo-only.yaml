@@ -7,7 +7,7 @@ corpus:
 curate:
   style: open-book
 train:
-  distill_epochs: 0
+  distill_epochs: 0   # the preset then raises GRPO's rate and the reference check's weight
   steps: 30
 eval:
   source: ../../shared/data/xquad/eval-open-book.jsonl

@@ -94,6 +94,17 @@ def test_tied_groups_leave_the_weights_exactly_as_they_were(policy, judge, tmp_p
     assert figures["tied_share"] == 1 and policy.adapter() == start
 
 
+def test_a_cut_off_answer_loses_its_share_of_the_reward(policy, judge, tmp_path, monkeypatch):
+    monkeypatch.setattr(policy, "config", policy.config.model_copy(update={"max_new_tokens": 1}))
+    config = TrainConfig(steps=1, generations=2, prompts_per_step=1, temperature=1e-4)
+    whole, halved = (
+        grpo(policy, judge, EASY[:1], config.model_copy(update={"cut_off_penalty": share}), 0, tmp_path)
+        for share in (0.0, 0.5)
+    )
+    assert whole["truncated_share"] == 1 and whole["reward_last"] > 0.005
+    assert halved["reward_last"] == pytest.approx(whole["reward_last"] / 2, abs=0.001)
+
+
 def test_a_revision_is_trained_on_without_its_criticism(policy, judge):
     config = SETTINGS.model_copy(
         update={

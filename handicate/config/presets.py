@@ -41,7 +41,14 @@ _CPU_BY_STYLE: dict[str, dict[str, object]] = {
 }
 
 # After distillation GRPO only has to polish. Alone, it has the whole way to go in a few dozen steps.
-_CPU_GRPO_ALONE: dict[str, object] = {"train.steps": 30, "train.learning_rate": 4e-4}
+# The judge passes any answer that holds the reference, so the form of an answer has to come from the other signals.
+_CPU_GRPO_ALONE: dict[str, object] = {
+    "judge.reference_weight": 0.9,
+    "train.cut_off_penalty": 0.5,
+    "train.sampled_tasks": 24,
+    "train.steps": 30,
+    "train.learning_rate": 5e-4,
+}
 
 _TINY: dict[str, object] = _CPU | {
     "policy.max_new_tokens": 8,

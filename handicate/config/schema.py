@@ -114,6 +114,7 @@ class TrainConfig(Section):
     steps: Count = 200
     prompts_per_step: Size = 8
     learning_rate: Rate = 1e-5
+    cut_off_penalty: Share = 0.0
     lora_r: Size = 16
     lora_alpha: Size = 32
 

@@ -40,6 +40,11 @@ def composite(task: Task, answer: str, judged: float | None, reference_weight: f
     return Verdict(reward=reward, judge=judged, reference=reference)
 
 
+def penalised(verdict: Verdict, share: float) -> Verdict:
+    """Take a share off the reward. An unscored answer stays unscored."""
+    return verdict if verdict.reward is None else verdict.model_copy(update={"reward": verdict.reward * (1 - share)})
+
+
 def differ(group: Sequence[Verdict]) -> bool:
     rewards = [verdict.reward for verdict in group if verdict.reward is not None]
     return len(rewards) > 1 and max(rewards) - min(rewards) >= MIN_SPREAD

@@ -17,7 +17,7 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 
 from handicate.config.schema import TrainConfig
 from handicate.judges.judge import Judge
-from handicate.judges.reward import differ, group_rewards
+from handicate.judges.reward import differ, group_rewards, penalised
 from handicate.models.decoding import Sampling
 from handicate.models.packing import Row, can_pack, target_logits
 from handicate.models.policy import Policy
@@ -85,7 +85,8 @@ class _Rollouts:
         tasks = [self.tasks[name] for name in prompts]
         candidates = [self.policy.candidate(task, ids) for task, ids in zip(tasks, completion_ids, strict=True)]
         verdicts = self.judge.score([(task, one.answer) for task, one in zip(tasks, candidates, strict=True)])
-        size = self.config.generations
+        size, penalty = self.config.generations, self.config.cut_off_penalty
+        verdicts = [penalised(v, penalty) if one.truncated else v for v, one in zip(verdicts, candidates, strict=True)]
         groups = [verdicts[start : start + size] for start in range(0, len(verdicts), size)]
         rewards = [reward for group in groups for reward in group_rewards(group)]
         self.rewards.append(fmean(rewards))

@@ -120,6 +120,15 @@ def test_a_changed_adapter_is_noticed(store):
         store.adapter(name)
 
 
+def test_clean_deletes_leftovers_and_nothing_of_the_users(store, cli):
+    with writing(store) as writer:
+        writer.put_adapter(Adapter(b"{}", b"never published"))
+        for name in ("scratch/round-0001/curate.json", "scores/a.json.1.partial", "adapters/my-export/README.md"):
+            writer.write(name, b"")
+    assert cli("clean", store.root).code == 0
+    assert [store.files.names(folder) for folder in ("scratch", "scores", "adapters")] == [[], [], ["my-export"]]
+
+
 def test_a_newer_or_damaged_ledger_is_refused_and_left_alone(store, cli):
     edit(store, format=2)
     assert "newer Handicate" in cli("status", store.root).err

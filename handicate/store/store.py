@@ -12,6 +12,7 @@ from handicate.store.folder import Folder
 from handicate.store.ledger import Ledger, parse_ledger
 
 LEDGER = "ledger.json"
+FOLDERS = ("adapters", "eval", "replay", "scores", "scratch", "seen")
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 Kind = Literal["eval", "replay", "seen"]
 T = TypeVar("T")
@@ -44,7 +45,7 @@ class Store:
         if self.root.exists() and not self.root.is_dir():
             raise InputError(f"store: {self.root} is a file. Name a new or empty folder.")
         if self.files.read(LEDGER) is None:
-            for name in ("adapters", "eval", "replay", "scores", "scratch", "seen"):
+            for name in FOLDERS:
                 if (self.root / name).exists():
                     raise InputError(
                         f"store: {self.root} has no ledger, but holds `{name}`. Name a new or empty folder."

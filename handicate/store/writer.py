@@ -1,6 +1,7 @@
 """Writing to a stored run, under its lease. Every write first checks the fencing number."""
 
 import hashlib
+import re
 import socket
 import threading
 import time
@@ -16,7 +17,10 @@ from handicate.records import Adapter, Score
 from handicate.store import lease
 from handicate.store.folder import PARTIAL
 from handicate.store.ledger import Lease, Ledger, Rollback
-from handicate.store.store import ADAPTER_FILES, LEDGER, Kind, Store, scratch
+from handicate.store.store import ADAPTER_FILES, FOLDERS, LEDGER, Kind, Store, scratch
+
+# Only names that Handicate makes. Whatever else someone puts in a store is theirs.
+_SWEPT = re.compile(r"scratch/round-\d+|adapters/[0-9a-f]{64}|(replay|seen)/[0-9a-f]{64}\.jsonl")
 
 
 class LeaseLostError(HandicateError):
@@ -93,16 +97,8 @@ class Writer:
             *(f"adapters/{one.adapter}" for one in ledger.rounds),
             *(f"seen/{one.signatures}.jsonl" for one in ledger.rounds),
         }
-        found = [
-            f"{folder}/{name}" for folder in ("scratch", "replay", "adapters", "seen") for name in files.names(folder)
-        ]
-        stale = [name for name in found if name not in named]
-        stale += [
-            f"{folder}/{name}"
-            for folder in ("eval", "scores")
-            for name in files.names(folder)
-            if name.endswith(PARTIAL)
-        ]
+        found = [f"{folder}/{name}" for folder in FOLDERS for name in files.names(folder)]
+        stale = [name for name in found if name not in named and (_SWEPT.fullmatch(name) or name.endswith(PARTIAL))]
         for name in stale:
             self.delete(name)
         return stale

@@ -11,13 +11,18 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 log = logging.getLogger("handicate")
 SECONDS_BETWEEN_LINES = 30
+Advance = Callable[[int], None]
+
+
+def unseen(amount: int) -> None:
+    """The progress of work that nobody watches."""
 
 
 @contextmanager
-def track(label: str | None, total: int) -> Iterator[Callable[[int], None]]:
+def track(label: str | None, total: int) -> Iterator[Advance]:
     """Yield a function to call with each amount done. Work without a label is part of other work, and silent."""
     if label is None or total == 0:
-        yield lambda amount: None
+        yield unseen
     elif sys.stderr.isatty():
         columns = TextColumn("  {task.description}"), BarColumn(), MofNCompleteColumn(), TextColumn("ETA")
         console = Console(stderr=True)

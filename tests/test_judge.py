@@ -98,6 +98,13 @@ def test_written_tasks_are_grounded_and_show_the_passage_only_open_book(judge, s
         )
 
 
+def test_progress_moves_within_a_batch(flan):
+    amounts = []
+    flan.verdicts(["Is ice cold?", "Is fire cold?"], amounts.append)
+    flan.write(["Is ice cold?", "Is fire cold?"], 2, 0.0, 0, amounts.append)
+    assert amounts == [1, 1, 2]
+
+
 def test_notes_are_written(judge):
     assert any("Velmar" in note for note in write_notes(judge, [DOCUMENTS[0]] * 4, seed=0))
 

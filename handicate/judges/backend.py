@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from handicate.progress import Advance, unseen
+
 MIN_LABEL_MASS = 0.01
 """With less probability than this on Yes and No together, the model was about to say something else."""
 
@@ -19,10 +21,12 @@ class Backend(Protocol):
     batch: int
     """How many prompts are worth passing at once."""
 
-    def verdicts(self, prompts: Sequence[str]) -> list[float | Failed]:
+    def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
         """P(Yes) / (P(Yes) + P(No)) for the first token of each reply."""
 
-    def write(self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int) -> list[str | Failed]:
+    def write(
+        self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int, advance: Advance = unseen
+    ) -> list[str | Failed]:
         """One reply for each prompt."""
 
 

@@ -9,7 +9,7 @@ from handicate.errors import HandicateError, InputError
 from handicate.judges.backend import Backend, Failed
 from handicate.judges.reward import composite, guard
 from handicate.judges.rubrics import Rubrics
-from handicate.progress import track
+from handicate.progress import Advance, track
 from handicate.records import Task, Turn, Verdict, derive_seed
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ class Judge:
             raise InputError(f"{where} gives no verdict: {result.cause}. Mend that, or use another judge.")
 
     def _call(
-        self, prompts: Sequence[str], call: Callable[[Sequence[str], int], list[T | Failed]], label: str | None
+        self, prompts: Sequence[str], call: Callable[[Sequence[str], int, Advance], list[T | Failed]], label: str | None
     ) -> list[T | None]:
         self.calls += len(prompts)
         order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))  # like lengths need least padding
@@ -43,11 +43,10 @@ class Judge:
         with track(label, len(prompts)) as advance:
             for start in range(0, len(order), self.backend.batch):
                 batch = order[start : start + self.backend.batch]
-                replies = call([prompts[index] for index in batch], start)
+                replies = call([prompts[index] for index in batch], start, advance)
                 results.update(zip(batch, replies, strict=True))
                 self.failures.update(reply.cause for reply in replies if isinstance(reply, Failed))
                 self._stop_if_failing()
-                advance(len(batch))
         return [None if isinstance(result, Failed) else result for _, result in sorted(results.items())]
 
     def _stop_if_failing(self) -> None:
@@ -67,8 +66,8 @@ class Judge:
         seed: int = 0,
         label: str | None = None,
     ) -> list[str | None]:
-        def call(batch: Sequence[str], start: int) -> list[str | Failed]:
-            return self.backend.write(batch, max_tokens, temperature, derive_seed(seed, start))
+        def call(batch: Sequence[str], start: int, advance: Advance) -> list[str | Failed]:
+            return self.backend.write(batch, max_tokens, temperature, derive_seed(seed, start), advance)
 
         return self._call(prompts, call, label)
 
@@ -81,7 +80,9 @@ class Judge:
         guards = [guard(task, answer) for task, answer in attempts]
         prompts = [self._prompt("score", task, answer) for task, answer in attempts]
         unique = list(dict.fromkeys(prompt for prompt, fault in zip(prompts, guards, strict=True) if not fault))
-        scores: list[float | None] = self._call(unique, lambda batch, _: self.backend.verdicts(batch), label)
+        scores: list[float | None] = self._call(
+            unique, lambda batch, _, advance: self.backend.verdicts(batch, advance), label
+        )
         judged = dict(zip(unique, scores, strict=True))
         return [
             Verdict(reward=0.0, guard=fault)

@@ -12,6 +12,7 @@ from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
 from handicate.models.packing import Row, target_logits
+from handicate.progress import Advance, unseen
 from handicate.records import Turn
 
 TOP_K = 20
@@ -50,19 +51,25 @@ class LocalJudge:
             yield from zip(order, (line[0] for line in logits), strict=True)
 
     @torch.no_grad()
-    def _verdicts(self, prompts: list[list[int]]) -> list[float | Failed]:
+    def _verdicts(self, prompts: list[list[int]], advance: Advance) -> list[float | Failed]:
         results = {}
         for index, logits in self._first_logits(prompts):
             chances = logits.float().softmax(dim=-1)
             results[index] = from_labels(float(chances[self._yes].sum()), float(chances[self._no].sum()))
+            advance(1)
         return [results[index] for index in range(len(prompts))]
 
-    def verdicts(self, prompts: Sequence[str]) -> list[float | Failed]:
-        return self._fitting(prompts, 1, self._verdicts)
+    def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
+        return self._fitting(prompts, 1, lambda encoded: self._verdicts(encoded, advance))
 
-    def write(self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int) -> list[str | Failed]:
+    def write(
+        self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int, advance: Advance = unseen
+    ) -> list[str | Failed]:
         def call(encoded: list[list[int]]) -> list[str]:
             how = Sampling(max_tokens, temperature=temperature, top_k=TOP_K, seed=seed)
-            return [self.codec.text(ids) for (ids,) in decode(self.model, encoded, how, self.codec.stops, self.budget)]
+            return [
+                self.codec.text(ids)
+                for (ids,) in decode(self.model, encoded, how, self.codec.stops, self.budget, advance)
+            ]
 
         return self._fitting(prompts, max_tokens, call)

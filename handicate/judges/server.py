@@ -11,6 +11,7 @@ import openai
 from handicate.config.schema import JudgeConfig
 from handicate.errors import InputError
 from handicate.judges.backend import Failed, from_labels, label_of
+from handicate.progress import Advance, unseen
 
 TOP_LOGPROBS = 20  # vLLM's cap
 FIRST_BACKOFF_SECONDS = 0.5
@@ -35,7 +36,9 @@ class ServerJudge:
     async def _list_models(client: openai.AsyncOpenAI) -> dict[str, int | None]:
         return {model.id: getattr(model, "max_model_len", None) for model in (await client.models.list()).data}
 
-    def _run(self, calls: Sequence[Callable[[openai.AsyncOpenAI], Awaitable[T | Failed]]]) -> list[T | Failed]:
+    def _run(
+        self, calls: Sequence[Callable[[openai.AsyncOpenAI], Awaitable[T | Failed]]], advance: Advance = unseen
+    ) -> list[T | Failed]:
         async def run_all() -> list[T | Failed]:
             slots = asyncio.Semaphore(self.config.concurrency)
             # An explicit key keeps the client from sending the user's OPENAI_API_KEY to this server.
@@ -45,7 +48,9 @@ class ServerJudge:
 
                 async def run_one(call: Callable[[openai.AsyncOpenAI], Awaitable[T | Failed]]) -> T | Failed:
                     async with slots:
-                        return await self._retrying(lambda: call(client))
+                        result = await self._retrying(lambda: call(client))
+                    advance(1)
+                    return result
 
                 return await asyncio.gather(*map(run_one, calls))
 
@@ -95,7 +100,7 @@ class ServerJudge:
         )
         return reply.choices[0]
 
-    def verdicts(self, prompts: Sequence[str]) -> list[float | Failed]:
+    def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
         def call(prompt: str) -> Callable[[openai.AsyncOpenAI], Awaitable[float | Failed]]:
             async def verdict(client: openai.AsyncOpenAI) -> float | Failed:
                 choice = await self._chat(
@@ -111,9 +116,11 @@ class ServerJudge:
 
             return verdict
 
-        return self._run([call(prompt) for prompt in prompts])
+        return self._run([call(prompt) for prompt in prompts], advance)
 
-    def write(self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int) -> list[str | Failed]:
+    def write(
+        self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int, advance: Advance = unseen
+    ) -> list[str | Failed]:
         def call(index: int, prompt: str) -> Callable[[openai.AsyncOpenAI], Awaitable[str | Failed]]:
             room = self.context - len(prompt) // CHARS_PER_TOKEN if self.context else max_tokens
             limit = min(max_tokens, max(room, 16))
@@ -126,4 +133,4 @@ class ServerJudge:
 
             return reply
 
-        return self._run([call(index, prompt) for index, prompt in enumerate(prompts)])
+        return self._run([call(index, prompt) for index, prompt in enumerate(prompts)], advance)

@@ -13,7 +13,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from handicate.models.packing import can_pack
-from handicate.progress import track
+from handicate.progress import Advance, unseen
 
 
 @dataclass(frozen=True)
@@ -163,18 +163,17 @@ def decode(
     how: Sampling,
     stops: Collection[int],
     budget: int,
-    label: str | None = None,
+    advance: Advance = unseen,
 ) -> list[list[list[int]]]:
     """`how.samples` completions for each prompt. One that ended by itself includes its stop token."""
     generator = torch.Generator(model.device).manual_seed(how.seed)
     results: list[list[list[int]]] = [[] for _ in prompts]
     was_training = model.training
     model.eval()
-    with track(label, len(prompts)) as advance:
-        for batch in by_length(prompts, budget // how.samples, how.max_tokens):
-            outputs = _decode_batch(model, [prompts[index] for index in batch], how, stops, generator)
-            for place, index in enumerate(batch):
-                results[index] = outputs[place * how.samples : (place + 1) * how.samples]
-            advance(len(batch))
+    for batch in by_length(prompts, budget // how.samples, how.max_tokens):
+        outputs = _decode_batch(model, [prompts[index] for index in batch], how, stops, generator)
+        for place, index in enumerate(batch):
+            results[index] = outputs[place * how.samples : (place + 1) * how.samples]
+        advance(len(batch))
     model.train(was_training)
     return results

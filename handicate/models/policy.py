@@ -15,7 +15,7 @@ from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
 from handicate.models.packing import Row, can_pack
-from handicate.progress import log
+from handicate.progress import log, track
 from handicate.records import Adapter, Candidate, Example, Task, Turn
 
 
@@ -91,7 +91,8 @@ class Policy:
         self, prompts: Sequence[Sequence[Turn]], how: Sampling, label: str | None = None
     ) -> list[list[list[int]]]:
         ids = [self.prompt_ids(turns) for turns in prompts]
-        return decode(self.model, ids, how, self.codec.stops, self.hardware.decode_tokens, label)
+        with track(label, len(ids)) as advance:
+            return decode(self.model, ids, how, self.codec.stops, self.hardware.decode_tokens, advance)
 
     def answer(self, prompts: Sequence[Sequence[Turn]], label: str | None = None) -> list[str]:
         """Greedy answers."""

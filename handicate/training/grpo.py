@@ -2,7 +2,7 @@
 
 import random
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import fmean
@@ -21,7 +21,7 @@ from handicate.judges.reward import differ, group_rewards, penalised
 from handicate.models.decoding import Sampling
 from handicate.models.packing import Row, can_pack, target_logits
 from handicate.models.policy import Policy
-from handicate.progress import track
+from handicate.progress import Advance, track
 from handicate.records import Figures, Task, derive_seed
 
 
@@ -61,7 +61,7 @@ class _Rollouts:
         tasks: Sequence[Task],
         config: TrainConfig,
         seed: int,
-        advance: Callable[[int], None],
+        advance: Advance,
     ) -> None:
         self.policy, self.judge, self.config, self.seed, self.advance = policy, judge, config, seed, advance
         self.tasks = {task.id: task for task in tasks}

@@ -67,14 +67,16 @@ def _packed_logits(model: Any, rows: Sequence[Row]) -> list[torch.Tensor]:
             seen[node] |= seen[parent]
     mask = torch.zeros(visible.shape, dtype=model.dtype).masked_fill(~visible, torch.finfo(model.dtype).min)
     wanted = [node for row, path in zip(rows, paths, strict=True) for node in path[len(row.context) - 1 :]]
+    # The model's own indexing would add up a repeated position's gradients in an order that varies between runs.
+    kept, places = torch.tensor(wanted, device=model.device).unique(return_inverse=True)
     logits = model(
         input_ids=torch.tensor([[token for _, token in tree.nodes]], device=model.device),
         position_ids=torch.tensor([tree.positions], device=model.device),
         attention_mask=mask[None, None].to(model.device),
-        logits_to_keep=torch.tensor(wanted, device=model.device),
+        logits_to_keep=kept,
         use_cache=False,
     ).logits[0]
-    return list(logits.split([len(row.target) for row in rows]))
+    return list(logits.index_select(0, places).split([len(row.target) for row in rows]))
 
 
 def target_logits(model: Any, rows: Sequence[Row]) -> list[torch.Tensor]:

@@ -90,7 +90,7 @@ class Writer:
 
     def sweep(self, keep_scratch: Sequence[int] = ()) -> list[str]:
         """Delete raw data, and whatever a killed process wrote that the ledger never came to name."""
-        ledger, files = self.store.ledger(), self.store.files
+        ledger, files = self._checked(self.store.ledger()), self.store.files
         named = {
             *map(scratch, keep_scratch),
             f"replay/{ledger.replay}.jsonl",

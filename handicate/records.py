@@ -12,6 +12,9 @@ Metric = Literal["f1", "exact", "contains", "numeric", "choice", "regex"]
 Requirement = Literal["no-regression", "improvement"]
 Outcome = Literal["kept", "rejected", "no_signal"]
 Figures = dict[str, int | float]
+Curves = dict[str, list[float]]
+"""A value for each training step. Distillation has `distill_loss`. GRPO has `reward`, `length` (tokens), `entropy`,
+`diversity` (the share of a group's answers that are distinct) and, where they exist, `judge` and `reference`."""
 
 
 class Record(BaseModel):
@@ -29,6 +32,17 @@ Example = str | tuple[Turn, ...]
 """Something to distil on: plain text, or turns with their loss mask."""
 
 
+class Case(Record):
+    """One seeded instance of an environment's scenario."""
+
+    scenario: str
+    seed: int = 0
+    held_out: bool = False
+    """True for the eval's cases. No seed may give the same instance without it."""
+    weak: tuple[str, ...] = ()
+    """The scenarios that the policy fails most, for an environment that makes up harder ones."""
+
+
 class Task(Record):
     id: str
     turns: tuple[Turn, ...]
@@ -37,6 +51,8 @@ class Task(Record):
     references: tuple[str, ...] = ()
     metric: Metric = "f1"
     passage: str | None = None
+    case: Case | None = None
+    """Set for an episode in the environment."""
 
     def answered(self, answer: str) -> tuple[Turn, ...]:
         return (*self.turns, Turn(role="assistant", content=answer, loss=True))
@@ -71,6 +87,7 @@ class EvalItem(Record):
     metric: Metric | None = None
     group: str | None = None
     slice: str | None = None
+    case: Case | None = None
 
 
 class Score(Record):
@@ -82,6 +99,8 @@ class Score(Record):
     slice: str | None = None
     answer: str = ""
     contains: float = 0.0
+    solved: bool | None = None
+    """Only an episode has this. Its `answer` lists the agent's calls."""
 
 
 class Decision(Record):

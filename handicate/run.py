@@ -50,13 +50,13 @@ class Run:
 
     @cached_property
     def policy_ref(self) -> ModelRef:
-        pinned = self.store.ledger().policy
-        return resolve(self.config.policy.model, pinned.revision if pinned else None, "policy.model")
+        config, pinned = self.config.policy, self.store.ledger().policy
+        return resolve(config.model, pinned.revision if pinned else None, "policy.model", config.trust_remote_code)
 
     @cached_property
     def judge_ref(self) -> ModelRef:
-        name = self.config.judge.model
-        return resolve(name, self.store.ledger().judge_revisions.get(name), "judge.model")
+        config, pinned = self.config.judge, self.store.ledger().judge_revisions
+        return resolve(config.model, pinned.get(config.model), "judge.model", config.trust_remote_code)
 
     @cached_property
     def hardware(self) -> "Hardware":

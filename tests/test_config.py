@@ -79,11 +79,11 @@ def test_values_as_people_write_them(load):
         ("store: [", "not valid YAML"),
         (b"store: caf\xe9", "UTF-8"),
         ("", "expected `key: value` lines"),
-        ("store: s3://bucket/run", "cannot use s3://"),
+        ("store: gs://bucket/run", "cannot use gs://. Give a local path or an s3:// address"),
         ("store: s\njudge: {url: localhost}", "judge.url: must look like"),
         ("store: s\ncorpus: {source: null}", "nothing to learn from"),
         ("store: s\ntrain: {steps: 0, distill_epochs: 0}", "nothing would train"),
-        ("store: s\npublish: {repo: me/model}", "cannot push to the Hub"),
+        ("store: s\npublish: {repo: model}", "publish.repo"),
     ],
 )
 def test_a_bad_config_names_its_cause(load, text, message):

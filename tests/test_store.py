@@ -130,7 +130,7 @@ def test_clean_deletes_leftovers_and_nothing_of_the_users(store, cli):
 
 
 def test_a_newer_or_damaged_ledger_is_refused_and_left_alone(store, cli):
-    edit(store, format=2)
+    edit(store, format=99)
     assert "newer Handicate" in cli("status", store.root).err
     (store.root / "ledger.json").write_text('{"form')
     assert "damaged" in cli("clean", store.root).err

@@ -6,11 +6,13 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, cast, get_args
+from typing import Annotated
 
 import typer
 
-from handicate.errors import HandicateError, InputError, first_line
+from handicate.cli import gate, stores
+from handicate.cli.options import AsJson, ConfigFile, Overrides, StoreAddress
+from handicate.errors import HandicateError, first_line
 
 app = typer.Typer(
     help="Improve an open language model in unattended rounds, gated by your own eval.",
@@ -18,14 +20,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The run's YAML file.")]
-StoreFolder = Annotated[Path, typer.Argument(metavar="STORE", help="The run's folder.")]
-Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-KeptRound = Annotated[
-    int | None, typer.Option("--round", help="A kept round, or 0 for the base model. Default: the champion.")
-]
 
 
 @app.command()
@@ -99,7 +93,7 @@ def step(
 
 
 @app.command()
-def status(store: StoreFolder, as_json: AsJson = False) -> None:
+def status(store: StoreAddress, as_json: AsJson = False) -> None:
     """Show the rounds and the champion."""
     from handicate.cli.display import show_rounds, status_of
     from handicate.store.store import Store
@@ -110,75 +104,8 @@ def status(store: StoreFolder, as_json: AsJson = False) -> None:
         show_rounds(Store.existing(store))
 
 
-@app.command()
-def chat(
-    store: StoreFolder,
-    prompt: Annotated[str | None, typer.Argument(help="Without it, each line of input is a turn.")] = None,
-    number: KeptRound = None,
-    max_tokens: Annotated[int | None, typer.Option(min=1, help="Default: the run's policy.max_new_tokens.")] = None,
-) -> None:
-    """Talk to the champion."""
-    from handicate.cli.champion import converse
-    from handicate.store.store import Store
-
-    converse(Store.existing(store), prompt, number, max_tokens)
-
-
-@app.command()
-def rollback(
-    store: StoreFolder, to: Annotated[int, typer.Option(help="A kept round, or 0 for the base model.")]
-) -> None:
-    """Make an earlier round the champion. The ledger keeps every round."""
-    from handicate.store.store import Store
-    from handicate.store.writer import writing
-
-    with writing(Store.existing(store)) as writer:
-        writer.roll_back(to)
-    print(f"The champion is now {f'round {to}' if to else 'the base model'}.")
-
-
-@app.command()
-def export(
-    store: StoreFolder, folder: Annotated[Path, typer.Argument(metavar="DIR")], number: KeptRound = None
-) -> None:
-    """Copy the champion out as a standard PEFT adapter, with a model card."""
-    from handicate.cli.champion import export_adapter
-    from handicate.store.store import Store
-
-    print(f"Wrote the adapter of round {export_adapter(Store.existing(store), folder, number)} to {folder}.")
-
-
-@app.command()
-def gate(
-    before: Path,
-    after: Path,
-    require: Annotated[str, typer.Option(help="no-regression or improvement.")] = "no-regression",
-    tolerance: Annotated[float, typer.Option(help="The loss in mean score to allow.")] = 0.0,
-    as_json: AsJson = False,
-) -> None:
-    """Apply the gate alone to two files of id, score and optional group."""
-    from handicate.cli.display import describe
-    from handicate.data.scores import read_scores
-    from handicate.evaluation.rule import decide
-    from handicate.records import Requirement
-
-    if require not in get_args(Requirement):
-        raise InputError(f"--require must be no-regression or improvement, not {require!r}.")
-    if not 0 <= tolerance < float("inf"):
-        raise InputError("--tolerance must be a number, 0 or more.")
-    decision = decide(read_scores(before), read_scores(after), cast(Requirement, require), tolerance)
-    print(decision.model_dump_json(indent=2) if as_json else describe(decision))
-
-
-@app.command()
-def clean(store: StoreFolder) -> None:
-    """Delete all raw data in the store, such as an unfinished round's."""
-    from handicate.store.store import Store
-    from handicate.store.writer import writing
-
-    with writing(Store.existing(store)) as writer:
-        deleted = writer.sweep()
-    print(f"Deleted {', '.join(deleted)}." if deleted else "There was nothing to delete.")
+for command in (*stores.COMMANDS, gate.gate):
+    app.command()(command)
 
 
 def _set_up_output() -> None:

@@ -32,35 +32,57 @@ SECTIONS = {
 KEYS = [name for name in Config.model_fields if name not in SECTIONS] + [
     f"{name}.{key}" for name, section in SECTIONS.items() for key in section.model_fields
 ]
-_PATHS = ("store", "eval.source", "replay.source", "judge.rubrics")
+_PATHS = (
+    "store",
+    "eval.source",
+    "replay.source",
+    "judge.rubrics",
+    "audit.pairs",
+    "environment.scenarios",
+    "train.log_dir",
+)
+_LISTS = ("environment.tiers", "train.report_to")
 _PATHS_OR_HUB_NAMES = ("corpus.source", "prompts.source", "policy.model", "judge.model")
 
 
 def load_config(path: str | Path, overrides: Sequence[str] = (), environ: Mapping[str, str] | None = None) -> Config:
     """Read a config file. `overrides` are `key=value` strings; `environ` defaults to the process's."""
     path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such config file. `handicate init` writes one.")
+    with path.open("rb") as file:
+        return parse_config(file.read(MAX_BYTES + 1), str(path), path.parent, overrides, environ)
+
+
+def parse_config(
+    text: str | bytes, place: str, base: Path, overrides: Sequence[str] = (), environ: Mapping[str, str] | None = None
+) -> Config:
+    """A config from YAML or JSON text. Messages call it `place`, and its paths are relative to `base`."""
     environ = os.environ if environ is None else environ
-    layers = [(str(path), path.parent, {"eval.source": EvalConfig().source} | dict(_flatten(path)))]
+    layers = [(place, base, dict(_flatten(text, place)))]
     layers += [(name, Path(), {key: environ[name]}) for name, key in ENVIRONMENT.items() if environ.get(name)]
     layers += [("--set", Path(), _parse_override(override)) for override in overrides]
 
     values: dict[str, object] = {}
     origins: dict[str, str] = {}
-    for origin, base, layer in layers:
+    for origin, folder, layer in layers:
         for key, value in layer.items():
             if key not in KEYS:
                 raise InputError(f"{origin}: unknown key `{key}`. {_suggestion(key)}")
-            values[key], origins[key] = _locate(key, value, base, origin), origin
+            values[key], origins[key] = _locate(key, value, folder, origin), origin
 
     values = preset_values(values) | values
-    if values.get("prompts.source") is None:
+    usual_eval = base / str(EvalConfig().source)
+    needs_eval = values.get("environment.name") is None or usual_eval.exists()
+    values.setdefault("eval.source", str(usual_eval.resolve()) if needs_eval else None)
+    if values.get("prompts.source") is None and values.get("environment.name") is None:
         values.setdefault("corpus.source", DEFAULT_CORPUS)
     if values.get("corpus.source") == DEFAULT_CORPUS:
         values.setdefault("corpus.config", DEFAULT_CORPUS_CONFIG)
     try:
         return Config.model_validate(_nest(values))
     except ValidationError as error:
-        raise InputError(_explain(error, origins, str(path))) from None
+        raise InputError(_explain(error, origins, place)) from None
 
 
 class _Loader(yaml.SafeLoader):
@@ -76,20 +98,18 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _flatten(path: Path) -> Iterator[tuple[str, object]]:
-    if not path.is_file():
-        raise InputError(f"{path}: no such config file. `handicate init` writes one.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: a config may be 1 MiB at most. Is this the right file?")
+def _flatten(text: str | bytes, place: str) -> Iterator[tuple[str, object]]:
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{place}: a config may be 1 MiB at most. Is this the right file?")
     try:
-        document = yaml.load(path.read_bytes(), _Loader)
+        document = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {error.problem}.") from None
+        raise InputError(f"{place}{line}: not valid YAML: {error.problem}.") from None
     except (yaml.YAMLError, RecursionError, ValueError):
-        raise InputError(f"{path}: not valid YAML. Save it as UTF-8 text.") from None
+        raise InputError(f"{place}: not valid YAML. Save it as UTF-8 text.") from None
     if not isinstance(document, dict):
-        raise InputError(f"{path}: expected `key: value` lines, with `store` at least. `handicate init` writes some.")
+        raise InputError(f"{place}: expected `key: value` lines, with `store` at least. `handicate init` writes some.")
     for name, value in document.items():
         if name in SECTIONS and isinstance(value, dict | None):
             yield from ((f"{name}.{key}", inner) for key, inner in (value or {}).items())
@@ -120,14 +140,17 @@ def _suggestion(key: str) -> str:
 
 def _locate(key: str, value: object, base: Path, origin: str) -> object:
     """Make a local path absolute, and leave the name of something on the Hub as it is."""
+    if key in _LISTS and isinstance(value, str):
+        return [name.strip() for name in value.strip("[]").split(",") if name.strip()]
     if key not in _PATHS + _PATHS_OR_HUB_NAMES or type(value) not in (str, int, float) or value == "":
         return value
     value = str(value)
-    if value.startswith("hf://") and key.endswith(".source"):
+    schemes = ("s3://", "hf://") if key.endswith(".source") else ("s3://",) if key == "store" else ()
+    if value.startswith(schemes):
         return value
     if "://" in value:
-        also = " or an hf:// address" if key.endswith(".source") else ""
-        raise InputError(f"{origin}: {key}: this version cannot use {value.split(':')[0]}://. Give a local path{also}.")
+        also = f" or an {' or '.join(schemes)} address" if schemes else ""
+        raise InputError(f"{origin}: {key}: cannot use {value.split(':')[0]}://. Give a local path{also}.")
     given = Path(os.path.expanduser(value))  # noqa: PTH111 - Path.expanduser raises on an unknown user
     local = base / given
     if key in _PATHS or given.is_absolute() or value.startswith(".") or local.exists():

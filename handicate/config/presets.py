@@ -73,5 +73,5 @@ def preset_values(given: Mapping[str, object]) -> dict[str, object]:
     """The preset that the user's settings name, fitted to the rest of them."""
     if given.get("preset") == "cpu":
         style = _CPU_BY_STYLE.get(str(given.get("curate.style", CurateConfig().style)), {})
-        return _CPU | style | (_CPU_GRPO_ALONE if given.get("train.distill_epochs") in (0, "0") else {})
+        return _CPU | style | (_CPU_GRPO_ALONE if str(given.get("train.distill_epochs")) in ("0", "0.0") else {})
     return dict(_TINY) if given.get("preset") == "tiny" else {}

@@ -28,12 +28,16 @@ class Section(BaseModel):
 class PolicyConfig(Section):
     model: Name = "Qwen/Qwen2.5-3B-Instruct"
     system_prompt: str | None = None
+    trust_remote_code: bool = False
     max_new_tokens: Size = 256
     max_prompt_tokens: Size = 2048
+    engine: Literal["auto", "transformers", "vllm"] = "auto"
+    url: Name | None = None
 
 
 class JudgeConfig(Section):
     model: Name = "Qwen/Qwen2.5-7B-Instruct"
+    trust_remote_code: bool = False
     url: Name | None = None
     accept_threshold: Share = 0.7
     reference_weight: Share = 0.5
@@ -59,6 +63,12 @@ class JudgeConfig(Section):
         return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")
 
 
+class AuditConfig(Section):
+    on_failure: Literal["stop", "continue"] = "stop"
+    tasks: Count = 64
+    pairs: Name | None = None
+
+
 class SourceConfig(Section):
     source: Name | None = None
     config: Name | None = None
@@ -81,14 +91,15 @@ class PromptsConfig(SourceConfig, QuestionColumns):
 
 class EnvironmentConfig(Section):
     name: Name | None = None
-    share: Share = 0.5
+    scenarios: Name | None = None
+    tiers: Annotated[tuple[Name, ...], Field(min_length=1)] | None = None
+    share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    episodes: Size = 200
+    demonstrations: Count = 400
+    eval_variants: Annotated[int, Field(ge=0, le=1000)] = 4
     max_turns: Size = 20
-
-    @field_validator("name")
-    @classmethod
-    def _unset(cls, name: str | None) -> None:
-        if name is not None:
-            raise ValueError("this version has no environments. Use corpus.source or prompts.source")
+    max_tokens: Size = 4096
+    turn_tokens: Size = 128
 
 
 class CurateConfig(Section):
@@ -117,6 +128,11 @@ class TrainConfig(Section):
     cut_off_penalty: Share = 0.0
     lora_r: Size = 16
     lora_alpha: Size = 32
+    gpus: Annotated[int, Field(ge=1, le=16)] = 1
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 120.0
+    watch: bool = True
+    report_to: tuple[Literal["tensorboard", "mlflow", "wandb"], ...] = ()
+    log_dir: Name | None = None
 
 
 class ReplayConfig(Section):
@@ -126,21 +142,16 @@ class ReplayConfig(Section):
 
 
 class EvalConfig(QuestionColumns):
-    source: Name = "data/eval_heldout.jsonl"
+    source: Name | None = "data/eval_heldout.jsonl"
     tolerance: Annotated[float, Field(ge=0)] = 0.0
     require: Requirement = "no-regression"
+    sealed: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     by_stage: bool = False
 
 
 class PublishConfig(Section):
-    repo: Name | None = None
+    repo: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$")] | None = None
     private: bool = True
-
-    @field_validator("repo")
-    @classmethod
-    def _unset(cls, repo: str | None) -> None:
-        if repo is not None:
-            raise ValueError("this version cannot push to the Hub. Use `handicate export`, then `hf upload`")
 
 
 class Config(Section):
@@ -151,6 +162,7 @@ class Config(Section):
     discard_raw: bool = True
     policy: PolicyConfig = PolicyConfig()
     judge: JudgeConfig = JudgeConfig()
+    audit: AuditConfig = AuditConfig()
     corpus: CorpusConfig = CorpusConfig()
     prompts: PromptsConfig = PromptsConfig()
     environment: EnvironmentConfig = EnvironmentConfig()
@@ -162,8 +174,10 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _can_learn(self) -> Self:
-        if self.corpus.source is None and self.prompts.source is None:
-            raise ValueError("there is nothing to learn from. Set corpus.source or prompts.source")
+        if not (self.corpus.source or self.prompts.source or self.environment.name):
+            raise ValueError("there is nothing to learn from. Set corpus.source, prompts.source or environment.name")
+        if not (self.eval.source or self.environment.name):
+            raise ValueError("there is no eval to gate on. Set eval.source")
         if self.train.steps == 0 and self.train.distill_epochs == 0:
             raise ValueError("train.steps and train.distill_epochs are both 0, so nothing would train. Raise one")
         if self.curate.min_chars > self.curate.chunk_chars // 2:

@@ -32,7 +32,7 @@ def _cache_keyword(model: Any) -> str:
     return "cache" if "cache" in inspect.signature(type(base).forward).parameters else "past_key_values"
 
 
-def _padded(rows: Sequence[Sequence[int]], side: str, device: Any) -> tuple[torch.Tensor, torch.Tensor]:
+def padded(rows: Sequence[Sequence[int]], side: str, device: Any) -> tuple[torch.Tensor, torch.Tensor]:
     ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1, padding_side=side)
     return ids.clamp(min=0).to(device), (ids >= 0).long().to(device)
 
@@ -43,7 +43,7 @@ def _shared_length(prompts: Sequence[list[int]]) -> int:
     return next((index for index in range(most) if len({prompt[index] for prompt in prompts}) > 1), most)
 
 
-class _Causal:
+class Causal:
     """A batch in flight. `logits` predict each row's next token."""
 
     def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
@@ -52,11 +52,11 @@ class _Causal:
         self.mask = torch.zeros((1, 0), dtype=torch.long, device=model.device)
         shared = _shared_length(prompts) if can_pack(model) else 0
         if shared:
-            self._forward(*_padded([prompts[0][:shared]], "left", model.device))
+            self.extend(*padded([prompts[0][:shared]], "left", model.device))
         self.select(torch.zeros(len(prompts), dtype=torch.long, device=model.device))
-        self._forward(*_padded([prompt[shared:] for prompt in prompts], "left", model.device))
+        self.extend(*padded([prompt[shared:] for prompt in prompts], "left", model.device))
 
-    def _forward(self, ids: torch.Tensor, mask: torch.Tensor) -> None:
+    def extend(self, ids: torch.Tensor, mask: torch.Tensor) -> None:
         self.mask = torch.cat([self.mask, mask], dim=1)
         output = self.model(
             input_ids=ids,
@@ -74,7 +74,7 @@ class _Causal:
             self.cache.reorder_cache(rows)
 
     def feed(self, tokens: torch.Tensor) -> None:
-        self._forward(tokens[:, None], torch.ones_like(tokens)[:, None])
+        self.extend(tokens[:, None], torch.ones_like(tokens)[:, None])
 
 
 class EncoderDecoder:
@@ -83,7 +83,7 @@ class EncoderDecoder:
     def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
         self.model, self.keyword = model, _cache_keyword(model)
         self.cache: Any = None
-        ids, self.mask = _padded(prompts, "right", model.device)
+        ids, self.mask = padded(prompts, "right", model.device)
         self.encoded = model.get_encoder()(input_ids=ids, attention_mask=self.mask).last_hidden_state
         self.feed(torch.full((len(prompts),), model.generation_config.decoder_start_token_id, device=model.device))
 
@@ -102,7 +102,7 @@ class EncoderDecoder:
         self.cache, self.logits = output[self.keyword], output.logits[:, -1]
 
 
-def _pick(logits: torch.Tensor, how: Sampling, generator: torch.Generator) -> torch.Tensor:
+def pick(logits: torch.Tensor, how: Sampling, generator: torch.Generator) -> torch.Tensor:
     logits = logits.float().nan_to_num(0.0, 1e4, -1e4)  # a damaged adapter must reach the gate, not crash
     if how.temperature == 0:
         return logits.argmax(dim=-1)
@@ -119,7 +119,7 @@ def _pick(logits: torch.Tensor, how: Sampling, generator: torch.Generator) -> to
 def _decode_batch(
     model: Any, prompts: Sequence[list[int]], how: Sampling, stops: Collection[int], generator: torch.Generator
 ) -> list[list[int]]:
-    batch = (EncoderDecoder if model.config.is_encoder_decoder else _Causal)(model, prompts)
+    batch = (EncoderDecoder if model.config.is_encoder_decoder else Causal)(model, prompts)
     logits = batch.logits
     if how.samples > 1:
         copies = torch.arange(len(prompts), device=model.device).repeat_interleave(how.samples)
@@ -128,7 +128,7 @@ def _decode_batch(
     outputs: list[list[int]] = [[] for _ in logits]
     active = list(outputs)
     for step in range(how.max_tokens):
-        tokens = _pick(logits, how, generator)
+        tokens = pick(logits, how, generator)
         for output, token in zip(active, tokens.tolist(), strict=True):
             if not output or output[-1] not in stops:
                 output.append(token)

@@ -12,14 +12,16 @@ class ModelRef:
     revision: str | None
     """A Hub commit. None for a local folder."""
     setting: str
+    remote_code: bool = False
+    """Whether code from the model's repository may run."""
 
 
-def resolve(name: str, revision: str | None, setting: str) -> ModelRef:
+def resolve(name: str, revision: str | None, setting: str, remote_code: bool = False) -> ModelRef:
     """Check that a model exists, and pin it to a commit unless `revision` already does."""
     if Path(name).is_absolute():
         if not (Path(name) / "config.json").is_file():
             raise InputError(f"{setting}: {name} has no config.json. Give a model's folder or its name on the Hub.")
-        return ModelRef(name, None, setting)
+        return ModelRef(name, None, setting, remote_code)
 
     from huggingface_hub import hf_hub_download
 
@@ -31,4 +33,4 @@ def resolve(name: str, revision: str | None, setting: str) -> ModelRef:
             f"{setting}: cannot find the model {name!r} on disk or on the Hub ({cause}). "
             "Check the name and the network. A gated or private model also needs HF_TOKEN."
         ) from None
-    return ModelRef(name, Path(config).parent.name, setting)
+    return ModelRef(name, Path(config).parent.name, setting, remote_code)

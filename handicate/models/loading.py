@@ -15,8 +15,8 @@ from handicate.records import Turn
 
 
 def load(ref: ModelRef, hardware: Hardware) -> tuple[Any, "Codec"]:
-    """A causal or encoder-decoder model, in eval mode. Code from the model's repository never runs."""
-    options: dict[str, Any] = {"revision": ref.revision, "trust_remote_code": False}
+    """A causal or encoder-decoder model, in eval mode."""
+    options: dict[str, Any] = {"revision": ref.revision, "trust_remote_code": ref.remote_code}
     try:
         config = AutoConfig.from_pretrained(ref.name, **options)
         kind: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM

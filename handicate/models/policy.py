@@ -90,7 +90,9 @@ class Policy:
     def complete(
         self, prompts: Sequence[Sequence[Turn]], how: Sampling, label: str | None = None
     ) -> list[list[list[int]]]:
-        ids = [self.prompt_ids(turns) for turns in prompts]
+        return self.generate([self.prompt_ids(turns) for turns in prompts], how, label)
+
+    def generate(self, ids: Sequence[list[int]], how: Sampling, label: str | None = None) -> list[list[list[int]]]:
         with track(label, len(ids)) as advance:
             return decode(self.model, ids, how, self.codec.stops, self.hardware.decode_tokens, advance)
 

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 from pydantic import ValidationError
 
 from handicate.errors import InputError
-from handicate.records import Candidate, Cursor, Decision, Figures, Reading, Record, Task, Verdict
+from handicate.records import Candidate, Cursor, Curves, Decision, Figures, Reading, Record, Task, Verdict
 from handicate.run import Run
 from handicate.store.store import scratch
 
@@ -65,6 +65,9 @@ class Trained(Output):
     distilled: str | None = None
     """The adapter as it was before GRPO, for `eval.by_stage`."""
     finite: bool = True
+    stopped: str | None = None
+    """Why training was cut short. The gate rejects the round for it."""
+    curves: Curves = {}
     no_signal: str | None = None
 
 

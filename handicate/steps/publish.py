@@ -34,6 +34,7 @@ def publish(run: Run, number: int) -> Round:
         reading=curated.reading,
         signatures=writer.put("seen", curated.signatures),
         figures={output.step: output.figures for output in outputs},
+        curves=trained.curves,
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
     )
     writer.update(

@@ -5,9 +5,11 @@ import json
 from pydantic import ValidationError
 
 from handicate.errors import HandicateError
-from handicate.records import Cursor, Decision, Figures, Reading, Record
+from handicate.evaluation.audit import Audit
+from handicate.records import Cursor, Curves, Decision, Figures, Reading, Record
 
-FORMAT = 1
+FORMAT = 2
+"""Each format so far only adds fields with defaults, so an older ledger opens as it is."""
 
 
 class Lease(Record):
@@ -48,6 +50,9 @@ class Round(Decision):
     signatures: str | None
     figures: dict[str, Figures]
     finished: str
+    curves: Curves = {}
+    commit: str | None = None
+    """The Hub commit that holds its adapter, once it is pushed."""
 
 
 class Rollback(Record):
@@ -68,6 +73,7 @@ class Ledger(Record):
     prompts_drawn: int = 0
     exhausted: bool = False
     replay: str | None = None
+    audit: Audit | None = None
     fence: int = 0
     lease: Lease | None = None
 

@@ -1,0 +1,7 @@
+"""What an audit found out about a judge."""
+
+from handicate.records import Record
+
+
+class Audit(Record):
+    passed: bool

@@ -1,27 +1,32 @@
 """The gate's rule."""
 
-import math
 from collections.abc import Sequence
 
-from handicate.evaluation.statistics import compare
+from handicate.evaluation.slices import SliceChange, slice_changes
+from handicate.evaluation.statistics import SIGNIFICANCE, compare
 from handicate.records import Decision, Outcome, Requirement, Score
 
-SIGNIFICANCE = 0.05
 _ROUNDING = 1e-12
+_LARGEST = 1e100  # a larger score would overflow to infinity when squared and summed
 
 
-def decide(before: Sequence[Score], after: Sequence[Score], require: Requirement, tolerance: float) -> Decision:
+def decide(
+    before: Sequence[Score],
+    after: Sequence[Score],
+    require: Requirement,
+    tolerance: float,
+    base: Sequence[Score] | None = None,
+) -> Decision:
     """Keep or reject the candidate. A missing or non-finite score rejects it."""
-    if unpaired := {item.id for item in before} ^ {item.id for item in after}:
-        reason = f"{len(unpaired)} item(s) have a score on one side only, such as {min(unpaired)!r}"
-        return Decision(outcome="rejected", reason=reason)
-    if broken := [item.id for item in (*before, *after) if not math.isfinite(item.score)]:
-        return Decision(outcome="rejected", reason=f"item {broken[0]!r} has no finite score")
+    if problem := incomparable(before, after) or (base is not None and incomparable(base, after)):
+        return Decision(outcome="rejected", reason=problem)
 
     result = compare(before, after)
     outcome: Outcome = "rejected"
     if result.delta < -tolerance - _ROUNDING:
         reason = f"the score fell by {-result.delta:.3g}, past the tolerance of {tolerance:g}"
+    elif lost := [change for change in slice_changes(before, after, tolerance, base) if change.lost]:
+        reason = _forgetting(lost)
     elif require == "improvement" and result.p_value > SIGNIFICANCE:
         reason = f"no significant gain (p = {result.p_value:.3f})"
     elif require == "improvement":
@@ -31,3 +36,19 @@ def decide(before: Sequence[Score], after: Sequence[Score], require: Requirement
     else:
         outcome, reason = "kept", "no regression"
     return Decision(outcome=outcome, reason=reason, score=result.score, delta=result.delta, interval=result.interval)
+
+
+def incomparable(before: Sequence[Score], after: Sequence[Score]) -> str | None:
+    """Why two lists of scores cannot be compared, if they cannot."""
+    if unpaired := {item.id for item in before} ^ {item.id for item in after}:
+        return f"{len(unpaired)} item(s) have a score on one side only, such as {min(unpaired)!r}"
+    if broken := [item.id for item in (*before, *after) if not abs(item.score) < _LARGEST]:
+        return f"item {broken[0]!r} has no finite score"
+    return None if before else "there are no scores"
+
+
+def _forgetting(lost: list[SliceChange]) -> str:
+    worst, others = min(lost, key=lambda change: change.p_value), len({change.slice for change in lost}) - 1
+    p_value = f"p = {worst.p_value:.3f}" if worst.p_value >= 0.001 else "p < 0.001"
+    reason = f"slice {worst.slice[:60]!r} fell by {-worst.delta:.3g} from the {worst.against} ({p_value})"
+    return f"{reason}, and {others} more slice(s) fell" if others else reason

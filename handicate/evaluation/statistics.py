@@ -1,16 +1,20 @@
 """The paired difference between two models, with items of one group treated as one observation."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import NormalDist, fmean
 
 import numpy as np
 
 from handicate.records import Figures, Score
 
+SIGNIFICANCE = 0.05
 RESAMPLES = 10_000
-_BLOCK = 100  # resamples drawn at once, which bounds memory on a large eval
+NORMAL = NormalDist()
+_MAX_KINDS = 500  # with more distinct groups, resampling is slow and gives what the normal curve does
+_BLOCK = 1000  # resamples drawn at once, which bounds memory
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,8 @@ class Comparison:
     """One-sided: how often flipping the signs of whole groups gives a gain this large."""
 
 
-def compare(before: Sequence[Score], after: Sequence[Score]) -> Comparison:
-    """Pair finite scores by id. The result does not depend on their order."""
+def differences(before: Sequence[Score], after: Sequence[Score]) -> list[list[float]]:
+    """Each group's changes, paired by id. The result does not depend on the scores' order."""
     new = {item.id: item for item in after}
     clusters: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     for old in sorted(before, key=lambda item: item.id):
@@ -31,29 +35,54 @@ def compare(before: Sequence[Score], after: Sequence[Score]) -> Comparison:
         clusters[("group", group) if group else ("item", old.id)].append(new[old.id].score - old.score)
     groups = list(clusters.values())
     if len(groups) == 1:  # one cluster has no spread to resample
-        groups = [[difference] for difference in groups[0]]
-    sums, sizes = np.array([sum(group) for group in groups]), np.array([len(group) for group in groups])
+        return [[difference] for difference in groups[0]]
+    return groups
 
-    rng = np.random.default_rng(0)
-    means, as_large = [], 0
-    for _ in range(RESAMPLES // _BLOCK):
-        drawn = rng.integers(len(groups), size=(_BLOCK, len(groups)))
-        means.append(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1))
-        flipped = rng.choice([-1.0, 1.0], size=drawn.shape) @ sums
-        as_large += int((flipped >= sums.sum() - 1e-12).sum())
-    low, high = np.quantile(np.concatenate(means), [0.025, 0.975])
+
+def compare(before: Sequence[Score], after: Sequence[Score]) -> Comparison:
+    """Compare finite scores that have the same ids."""
+    groups = [(sum(group), len(group)) for group in differences(before, after)]
     return Comparison(
         score=fmean(item.score for item in after),
-        delta=float(sums.sum() / sizes.sum()),
-        interval=(float(low), float(high)),
-        p_value=(as_large + 1) / (RESAMPLES + 1),
+        delta=math.fsum(total for total, _ in groups) / len(before),
+        interval=_bootstrap(groups),
+        p_value=_sign_flip([total for total, _ in groups]),
     )
 
 
+def _bootstrap(groups: list[tuple[float, int]]) -> tuple[float, float]:
+    """Equal groups are drawn as one count, so that the cost does not grow with the eval."""
+    kinds = Counter(groups)
+    (sums, sizes), counts = np.array(list(kinds)).T, np.array(list(kinds.values()))
+    if len(kinds) > _MAX_KINDS:
+        mean = (counts @ sums) / (counts @ sizes)
+        margin = NORMAL.inv_cdf(0.975) * math.sqrt(counts @ (sums - mean * sizes) ** 2) / (counts @ sizes)
+        return float(mean - margin), float(mean + margin)
+    rng = np.random.default_rng(0)
+    blocks = (rng.multinomial(len(groups), counts / len(groups), _BLOCK) for _ in range(RESAMPLES // _BLOCK))
+    low, high = np.quantile(np.concatenate([(drawn @ sums) / (drawn @ sizes) for drawn in blocks]), [0.025, 0.975])
+    return float(low), float(high)
+
+
+def _sign_flip(sums: list[float]) -> float:
+    kinds = Counter(abs(total) for total in sums if total)
+    if not kinds:
+        return 1.0
+    sizes, counts, seen = np.array(list(kinds)), np.array(list(kinds.values())), math.fsum(sums)
+    if len(kinds) > _MAX_KINDS:
+        return max(NORMAL.cdf(-seen / math.hypot(*sums)), 1 / (RESAMPLES + 1))
+    rng, rounding = np.random.default_rng(0), 1e-12 * (counts @ sizes)
+    blocks = (rng.binomial(counts, 0.5, (_BLOCK, len(kinds))) for _ in range(RESAMPLES // _BLOCK))
+    as_large = sum(int(((2 * gains - counts) @ sizes >= seen - rounding).sum()) for gains in blocks)
+    return (as_large + 1) / (RESAMPLES + 1)
+
+
 def summarise(scores: Sequence[Score]) -> Figures:
-    """The score beside two figures that show whether a gain is only brevity."""
-    return {
-        "score": fmean(item.score for item in scores),
+    """The score beside two figures that show whether a gain is only brevity, and the share of episodes solved."""
+    figures: Figures = {
+        "score": fmean(item.score if math.isfinite(item.score) else 0.0 for item in scores),
         "contains": fmean(item.contains for item in scores),
         "words": fmean(len(item.answer.split()) for item in scores),
     }
+    episodes = [item.solved for item in scores if item.solved is not None]
+    return figures | {"solved": fmean(episodes)} if episodes else figures

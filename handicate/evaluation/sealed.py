@@ -1,0 +1,76 @@
+"""The sealed part of the eval, which no decision sees, and what was found when it was scored."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from handicate.errors import InputError
+from handicate.records import EvalItem, Record, digest
+
+
+class Look(Record):
+    """One scoring of the sealed part: the champion against the base model."""
+
+    after_round: int
+    champion: int
+    items: int
+    baseline: float
+    score: float
+    delta: float
+    interval: tuple[float, float]
+    baseline_scores: str
+    scores: str
+
+    def describe(self, looks: int) -> str:
+        low, high = self.interval
+        return (
+            f"On the {self.items:,} sealed item(s), after round {self.after_round}: {self.baseline:.3f} to "
+            f"{self.score:.3f}, {self.delta:+.3f}, 95% interval [{low:+.3f}, {high:+.3f}]. "
+            f"They have been looked at {'once' if looks == 1 else f'{looks} times'}."
+        )
+
+
+class Parts(NamedTuple):
+    open: list[EvalItem]
+    sealed: list[EvalItem]
+
+
+def split(items: Sequence[EvalItem], share: float) -> Parts:
+    """Seal about `share` of each slice, in whole groups. No slice is sealed whole, or its guard would be blind.
+
+    Stores keep only the share, so the choice must never change. It depends on no id, row order or run's seed.
+    """
+    if not share:
+        return Parts(list(items), [])
+    is_grouped = len({item.group for item in items}) > 1
+    keys = [digest(item.group) if is_grouped and item.group else _question(item) for item in items]
+    groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for key, item in zip(keys, items, strict=True):
+        groups[key][item.slice or ""] += 1
+
+    seed = digest(sorted(groups))
+    still_open = Counter(item.slice or "" for item in items)
+    sealed, owed = set(), 0.0
+    for key in sorted(groups, key=lambda key: (min(groups[key]), digest(seed, key))):
+        size = groups[key].total()
+        owed += share * size
+        if owed >= size / 2 and all(still_open[name] > count for name, count in groups[key].items()):
+            sealed.add(key)
+            still_open.subtract(groups[key])
+            owed -= size
+    if not sealed:
+        raise InputError(
+            f"eval.sealed is {share:g}, but the eval's {len(groups)} group(s) or item(s) are too few to seal any and "
+            "leave some of every slice open. Add items, split groups, or change eval.sealed."
+        )
+    return Parts(
+        [item for key, item in zip(keys, items, strict=True) if key not in sealed],
+        [item for key, item in zip(keys, items, strict=True) if key in sealed],
+    )
+
+
+def _question(item: EvalItem) -> str:
+    """A question that is asked twice must fall on one side."""
+    return digest(
+        [(turn.role, turn.content) for turn in item.turns], item.case and (item.case.scenario, item.case.seed)
+    )

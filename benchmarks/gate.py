@@ -99,9 +99,8 @@ def main() -> None:
         print(f"| {name} | {world.flagged(count):.1%} |")
     print("\n| items | groups | gain called detectable | kept by `improvement` |\n| --- | --- | --- | --- |")
     for world in map(World.at_its_limit, SIZES):
-        print(
-            f"| {world.items} | {world.groups or 'none'} | {world.gains[0]:.3f} | {world.kept('improvement', count):.1%} |"
-        )
+        kept = world.kept("improvement", count)
+        print(f"| {world.items} | {world.groups or 'none'} | {world.gains[0]:.3f} | {kept:.1%} |")
 
 
 if __name__ == "__main__":

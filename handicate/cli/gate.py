@@ -54,9 +54,7 @@ def gate(
 
 def _show_slices(changes: list["SliceChange"]) -> None:
     for change in sorted(changes, key=lambda change: (change.p_value, change.delta))[:SHOWN_SLICES]:
-        verdict = ": a significant loss" if change.lost else ""
-        print(
-            f"  {change.delta:+.3f} on {change.slice[:60]!r}, {change.items} item(s), from the {change.against}{verdict}"
-        )
+        line = f"  {change.delta:+.3f} from the {change.against} on {change.slice[:60]!r}, {change.items} item(s)"
+        print(f"{line}: a significant loss" if change.lost else line)
     if len(changes) > SHOWN_SLICES:
         print(f"  and {len(changes) - SHOWN_SLICES} more, which --json lists")

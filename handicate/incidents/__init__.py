@@ -1,0 +1,1 @@
+"""A seeded simulator of production incidents, with its tools, scenarios and rewards."""

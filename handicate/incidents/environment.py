@@ -1,0 +1,75 @@
+"""The simulator as an environment."""
+
+from collections.abc import Mapping, Sequence
+
+from handicate.environment import Call, Case, Scenario, Tool
+from handicate.errors import InputError
+from handicate.incidents.agents import play
+from handicate.incidents.catalog import GENERATED, Catalog, Entry
+from handicate.incidents.contract import TIERS
+from handicate.incidents.episode import IncidentEpisode
+from handicate.incidents.expert import expert
+from handicate.incidents.files import one_of
+from handicate.incidents.tools import TOOLS
+from handicate.incidents.variants import make_world
+
+WEIGHTS = {
+    "warmup": 0.20,
+    "single_fault": 0.20,
+    "cascade": 0.30,
+    "multi_fault": 0.25,
+    "named_replays": 0.25,
+    "adversarial": 0.20,
+}
+
+
+class Incidents:
+    instructions = (
+        "You are on call. Find the faulty service, remove the cause, check that service levels are met, "
+        "then report. Call one tool a turn. Change nothing that is healthy."
+    )
+
+    def __init__(self, scenarios: str | None = None, tiers: Sequence[str] | None = None) -> None:
+        """`scenarios` is a file or folder of the user's own. A generated tier takes part only if `tiers` names it."""
+        self.catalog = Catalog(scenarios)
+        self._tiers = tiers
+        for tier in tiers or ():
+            one_of(tier, TIERS, "tier", "environment.tiers")
+
+    @property
+    def tools(self) -> Sequence[Tool]:
+        return tuple(TOOLS.values())
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        present = {scenario.tier for scenario in self.scenarios()}
+        total = sum(weight for tier, weight in WEIGHTS.items() if tier in present)
+        return {tier: weight / total for tier, weight in WEIGHTS.items() if tier in present}
+
+    def _members(self, name: str) -> list[Entry]:
+        entries = [one for one in self.catalog.members(name) if not self._tiers or one.tier in self._tiers]
+        entries += [self.catalog.find(f"{tier}/generated") for tier in GENERATED if tier in (self._tiers or ())]
+        if not entries and name == "eval":  # no multi_fault scenario is in the eval set
+            return self._members("training")
+        if not entries:
+            raise InputError("environment: no scenario is in the training set. Check environment.tiers and `sets`.")
+        return entries
+
+    def scenarios(self) -> Sequence[Scenario]:
+        return [Scenario(entry.id, entry.tier) for entry in self._members("training")]
+
+    def eval_cases(self, variants: int) -> Sequence[tuple[Scenario, Case]]:
+        return [
+            (Scenario(entry.id, entry.tier), Case(scenario=entry.id, seed=seed, held_out=True))
+            for entry in self._members("eval")
+            for seed in range(variants + 1)
+        ]
+
+    def start(self, case: Case, max_turns: int) -> IncidentEpisode:
+        return IncidentEpisode(make_world(self.catalog, case), max_turns)
+
+    def demonstrate(self, case: Case, max_turns: int) -> Sequence[Call]:
+        """Nothing, if the expert cannot resolve the incident and report within the turns."""
+        episode = self.start(case, max_turns)
+        calls = play(expert, episode)
+        return calls if calls and calls[-1].name == "report" and episode.facts().resolved else []

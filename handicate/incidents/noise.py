@@ -1,0 +1,23 @@
+"""Randomness as a hash of the seed and a key, so that no draw depends on the order of the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from xxhash import xxh3_64_intdigest
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Noise:
+    seed: str
+
+    def between(self, key: str, low: float = 0.0, high: float = 1.0) -> float:
+        return low + (high - low) * (xxh3_64_intdigest(f"{self.seed}|{key}".encode()) >> 11) / (1 << 53)
+
+    def pick(self, key: str, options: Sequence[T]) -> T:
+        return options[int(self.between(key, 0, len(options)))]
+
+    def shuffled(self, key: str, names: Sequence[str]) -> list[str]:
+        return sorted(names, key=lambda name: self.between(f"{key}|{name}"))

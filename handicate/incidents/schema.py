@@ -1,0 +1,53 @@
+"""The shape of a scenario file."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$", max_length=30)]
+SetName = Literal["training", "eval", "leaderboard", "unseen"]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ServiceSpec(Spec):
+    calls: tuple[Name, ...] = ()
+    optional: tuple[Name, ...] = ()
+
+
+class GraphSpec(Spec):
+    entry: Name
+    services: Annotated[dict[Name, ServiceSpec | None], Field(min_length=1, max_length=200)]
+
+
+class FaultSpec(Spec):
+    kind: str
+    target: str
+    cause: str | None = None
+    peers: tuple[str, ...] = ()
+    severity: Annotated[float, Field(ge=0.2, le=1)] = 0.6
+    targets: str | tuple[str, ...] = "any"
+    """Where variants may put it: a group of the graph, or a list."""
+    causes: tuple[str, ...] = ()
+    """What may cause it in variants. By default, anything that can."""
+
+
+class DecoySpec(Spec):
+    kind: str
+    target: str
+
+
+class ScenarioSpec(Spec):
+    id: Annotated[str, Field(max_length=80)]
+    summary: Annotated[str, Field(max_length=200)] = ""
+    sets: tuple[SetName, ...] = ("training", "eval")
+    faults: Annotated[list[FaultSpec], Field(min_length=1, max_length=6)]
+    decoys: Annotated[list[DecoySpec], Field(max_length=4)] = []
+
+
+class FileSpec(Spec):
+    builtin: bool = True
+    graph: GraphSpec | None = None
+    scenarios: Annotated[list[ScenarioSpec], Field(max_length=1000)] = []

@@ -21,6 +21,8 @@ STEP_RULES = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", 
 """What the steps' ServiceAccount needs. `create` is used only if nobody has made the summary's ConfigMap."""
 ATTEMPT = r"^[A-Za-z0-9][-A-Za-z0-9_.]{0,199}$"
 MAX_MESSAGE, MAX_HISTORY = 1000, 20
+LIGHT: dict[str, Any] = {"gpus": 0, "cpus": 1, "memory": "2Gi", "node_selector": {}, "tolerations": []}
+"""The placement of a step that loads no model."""
 
 
 def pipeline_name(kind: Literal["round", "refine"], *, volume: bool = True) -> str:
@@ -108,7 +110,7 @@ class Summary(_Lenient):
     result: Result | None = None
     """Set if the ledger holds the round."""
     exhausted: bool = False
-    """The corpus has run out, so no further round can start."""
+    """The corpus ran out before this round, which therefore does not exist."""
     failure: Failure | None = None
     """Beside a `result`, it means that the round is safe and something later failed, such as the push to the Hub."""
     rounds: int | None = None

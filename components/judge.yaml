@@ -1,0 +1,116 @@
+# Written by scripts/compile-pipelines. Do not edit.
+# PIPELINE DEFINITION
+# Name: judge
+# Description: Score the candidates, and criticise the weak ones.
+# Inputs:
+#    attempt: str
+#    config: str
+#    number: int
+#    summary: str
+# Outputs:
+#    figures: system.Markdown
+#    metrics: system.Metrics
+components:
+  comp-judge:
+    executorLabel: exec-judge
+    inputDefinitions:
+      parameters:
+        attempt:
+          parameterType: STRING
+        config:
+          parameterType: STRING
+        number:
+          parameterType: NUMBER_INTEGER
+        summary:
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        figures:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+deploymentSpec:
+  executors:
+    exec-judge:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - judge
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef judge(config: str, number: int, attempt: str, summary: str, metrics:\
+          \ Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Score the candidates,\
+          \ and criticise the weak ones.\"\"\"\n    from handicate.kubeflow.tasks\
+          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"judge\"\
+          , number, metrics, figures)\n\n"
+        image: ghcr.io/handicate/handicate-cuda:0.1.0
+pipelineInfo:
+  name: judge
+root:
+  dag:
+    outputs:
+      artifacts:
+        figures:
+          artifactSelectors:
+          - outputArtifactKey: figures
+            producerSubtask: judge
+        metrics:
+          artifactSelectors:
+          - outputArtifactKey: metrics
+            producerSubtask: judge
+    tasks:
+      judge:
+        cachingOptions:
+          enableCache: true
+        componentRef:
+          name: comp-judge
+        inputs:
+          parameters:
+            attempt:
+              componentInputParameter: attempt
+            config:
+              componentInputParameter: config
+            number:
+              componentInputParameter: number
+            summary:
+              componentInputParameter: summary
+        taskInfo:
+          name: judge
+  inputDefinitions:
+    parameters:
+      attempt:
+        parameterType: STRING
+      config:
+        parameterType: STRING
+      number:
+        parameterType: NUMBER_INTEGER
+      summary:
+        parameterType: STRING
+  outputDefinitions:
+    artifacts:
+      figures:
+        artifactType:
+          schemaTitle: system.Markdown
+          schemaVersion: 0.0.1
+      metrics:
+        artifactType:
+          schemaTitle: system.Metrics
+          schemaVersion: 0.0.1
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2

@@ -1,0 +1,1 @@
+"""The pipelines' definitions. scripts/compile-pipelines writes the YAML beside them."""

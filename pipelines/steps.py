@@ -1,0 +1,73 @@
+"""The parts that `round` and `refine` share."""
+
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+from kfp import dsl
+from pydantic.fields import FieldInfo
+
+from components.curate import curate
+from components.finish import finish
+from components.gate import gate
+from components.judge import judge
+from components.plan import plan
+from components.publish import publish
+from components.sample import sample
+from components.train import train
+from handicate.kubeflow.contract import LIGHT, Placement, RoundParameters
+from pipelines.parameters import fields, pipeline
+from pipelines.pods import heavy, light, retried
+
+PLACE = ("image", *LIGHT)
+COMMON = ("config", "number", "attempt", "summary")
+
+
+@contextmanager
+def planned(given, number, room):
+    """Yield the plan's outputs, with the exit handler around it and all that follows."""
+    common = {
+        "config": given.config,
+        "number": number,
+        "attempt": given.attempt,
+        "run_id": dsl.PIPELINE_JOB_ID_PLACEHOLDER,
+        "summary": given.summary,
+    }
+    with dsl.ExitHandler(retried(light(finish(**common, keep_failed=given.keep_failed), given)), name="attempt"):
+        place = {name: getattr(given, name) for name in (*PLACE, "cpu_image")}
+        # Not retried, so that a wrong config is reported at once.
+        yield light(plan(**common, **place, room=room, has_volume=hasattr(given, "volume")), given).outputs
+
+
+def one_round(given, outputs, number):
+    """Add a round's six steps. Returns the number of the round after it, which is 0 if there is none."""
+    common = {"config": given.config, "number": number, "attempt": outputs["attempt"], "summary": given.summary}
+    learn = LEARN[hasattr(given, "volume")]
+    placement = {name: value for name, value in vars(given).items() if name in learn.component_spec.inputs}
+    learnt = learn(**placement | common, **{f"judge_{name}": outputs[name] for name in PLACE})
+    learnt.set_caching_options(False)
+    return retried(light(publish(**common), given)).after(learnt).outputs["Output"]
+
+
+def _learning(volume):
+    """Curate to gate, as a graph of its own: `publish` can follow a graph, but not a dsl.If."""
+    known = fields(RoundParameters, volume=volume)
+    names = [name for name in known if name in (*COMMON, *Placement.model_fields) and name != "cpu_image"]
+    types = {name: known[name].annotation for name in names}
+    types |= {f"judge_{name}": known[name].annotation for name in PLACE}
+    parameters = {name: FieldInfo(annotation=kind) for name, kind in types.items()}
+    return pipeline("learn", "The steps of a round, up to the gate's decision.", parameters, _learn)
+
+
+def _learn(given):
+    common = {name: getattr(given, name) for name in COMMON}
+    judge_place = SimpleNamespace(**{name: getattr(given, f"judge_{name}") for name in PLACE})
+    last = retried(heavy(curate(**common), given, judge_place))
+    left = last.outputs["Output"]
+    with dsl.If(left == "all", name="new-round"):
+        for step, place in ((sample, given), (judge, judge_place), (train, given), (gate, given)):
+            last = retried(heavy(step(**common), given, place)).after(last)
+    with dsl.If(left == "gate", name="corpus-ran-out"):
+        retried(heavy(gate(**common), given, given))
+
+
+LEARN = {volume: _learning(volume) for volume in (True, False)}

@@ -9,12 +9,12 @@ from handicate.config.schema import PolicyConfig
 from handicate.errors import InputError
 from handicate.models.hub import resolve
 from handicate.records import Turn
+from handicate.store.card import release
 from handicate.store.folder import Folder
-from handicate.store.ledger import Ledger
-from handicate.store.store import ADAPTER_FILES, Store
+from handicate.store.store import Store
 
 
-def converse(store: Store, prompt: str | None, number: int | None, max_tokens: int | None) -> None:
+def converse(store: Store, prompt: str | None, number: int | None, max_tokens: int | None, remote_code: bool) -> None:
     ledger = store.ledger()
     if (pin := ledger.policy) is None:
         raise InputError(f"{store.root}: this run has not begun. Use `handicate run` first.")
@@ -29,7 +29,7 @@ def converse(store: Store, prompt: str | None, number: int | None, max_tokens: i
         max_new_tokens=max_tokens or pin.max_new_tokens,
         max_prompt_tokens=sys.maxsize,
     )
-    ref = resolve(pin.model, pin.revision, "policy.model")
+    ref = resolve(pin.model, pin.revision, "policy.model", remote_code)
     policy = Policy(ref, config, detect(), rank=pin.lora_r, alpha=pin.lora_alpha, seed=0)
     policy.use(adapter)
     turns: list[Turn] = []
@@ -61,30 +61,6 @@ def export_adapter(store: Store, folder: Path, number: int | None) -> int:
         raise InputError(f"{store.root}: that is the base model, which has no adapter. Give a kept round with --round.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder, so nothing was written. Give a new one.")
-    contents = (adapter.settings, adapter.weights, _model_card(ledger, number).encode())
-    for name, data in zip((*ADAPTER_FILES, "README.md"), contents, strict=True):
+    for name, data in release(store, number, adapter).items():
         Folder(folder).write(name, data)
     return number
-
-
-def _model_card(ledger: Ledger, number: int) -> str:
-    pin, frozen = ledger.policy, ledger.eval
-    assert pin is not None and frozen is not None
-    rounds = [ledger.rounds[index - 1] for index in ledger.lineage(number)]
-    lines = [
-        "---",
-        "library_name: peft",
-        *([f"base_model: {pin.model}"] if pin.revision else []),
-        "---",
-        f"# A LoRA adapter for {pin.model}",
-        "",
-        f"Trained with Handicate, and scored on an eval of {frozen.items} items (digest `{frozen.digest[:12]}`).",
-        "",
-        "| round | score |",
-        "| --- | --- |",
-        f"| base model | {ledger.baseline:.3f} |",
-        *(f"| {one.round} | {one.score:.3f} |" for one in rounds),
-    ]
-    if pin.system_prompt:
-        lines += ["", "It expects this system prompt:", "", *(f"    {line}" for line in pin.system_prompt.splitlines())]
-    return "\n".join(lines) + "\n"

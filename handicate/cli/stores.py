@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from handicate.cli.options import KeptRound, StoreAddress
+from handicate.cli.options import AsJson, ConfigFile, KeptRound, Overrides, StoreAddress
+from handicate.errors import InputError
 
 
 def chat(
@@ -13,12 +14,15 @@ def chat(
     prompt: Annotated[str | None, typer.Argument(help="Without it, each line of input is a turn.")] = None,
     number: KeptRound = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="Default: the run's policy.max_new_tokens.")] = None,
+    remote_code: Annotated[
+        bool, typer.Option("--trust-remote-code", help="Let code from the base model's repository run.")
+    ] = False,
 ) -> None:
     """Talk to the champion."""
     from handicate.cli.champion import converse
     from handicate.store.store import Store
 
-    converse(Store.existing(store), prompt, number, max_tokens)
+    converse(Store.existing(store), prompt, number, max_tokens, remote_code)
 
 
 def rollback(
@@ -31,6 +35,8 @@ def rollback(
     with writing(Store.existing(store)) as writer:
         writer.roll_back(to)
     print(f"The champion is now {f'round {to}' if to else 'the base model'}.")
+    if any(one.commit for one in writer.store.ledger().rounds):
+        print(f"The Hub is unchanged{' until `handicate push`' if to else ', and still serves the last adapter'}.")
 
 
 def export(
@@ -43,6 +49,41 @@ def export(
     print(f"Wrote the adapter of round {export_adapter(Store.existing(store), folder, number)} to {folder}.")
 
 
+def push(config_file: ConfigFile, overrides: Overrides = None) -> None:
+    """Bring publish.repo on the Hub up to the champion."""
+    from handicate.config import load_config
+    from handicate.store.hub import Repo
+    from handicate.store.store import Store
+    from handicate.store.writer import writing
+
+    config = load_config(config_file, overrides or [])
+    if config.publish.repo is None:
+        raise InputError(f"{config_file}: publish.repo is not set. Set it there, or add --set publish.repo=OWNER/NAME.")
+    with writing(Store.existing(config.store)) as writer:
+        if not (champion := writer.store.ledger().champion):
+            raise InputError(f"{config.store}: the champion is the base model, which has no adapter to push.")
+        Repo(config.publish.repo, config.publish.private).push(writer)
+    print(f"{config.publish.repo} has round {champion} on its main branch.")
+
+
+def verify(store: StoreAddress, as_json: AsJson = False) -> None:
+    """Check every hash, and list what the store should not hold. Exits with 1 on a finding."""
+    from handicate.cli.display import printable
+    from handicate.store import verify as checks
+    from handicate.store.store import Store
+
+    result = checks.verify(Store.existing(store))
+    if as_json:
+        print(result.model_dump_json(indent=2))
+    else:
+        for finding in result.findings:
+            print(printable(f"{finding.path}: {finding.problem}"))
+        if result.in_progress:
+            print(f"A writer holds the lease, so the files of round {result.in_progress} are allowed.")
+        print(f"Checked {result.checked} adapter(s) and file(s): {len(result.findings) or 'no'} finding(s).")
+    raise typer.Exit(0 if result.passed else 1)
+
+
 def clean(store: StoreAddress) -> None:
     """Delete all raw data in the store, such as an unfinished round's."""
     from handicate.store.store import Store
@@ -53,4 +94,4 @@ def clean(store: StoreAddress) -> None:
     print(f"Deleted {', '.join(deleted)}." if deleted else "There was nothing to delete.")
 
 
-COMMANDS = (chat, rollback, export, clean)
+COMMANDS = (chat, rollback, export, push, verify, clean)

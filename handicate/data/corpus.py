@@ -57,7 +57,7 @@ class Corpus:
         return "contaminated" if self._guard.carries(text) else None
 
     def check(self) -> int | None:
-        """Read a local corpus through and count its documents. Of a Hub dataset, read the first."""
+        """Read a local corpus through and count its documents. Of one on the Hub or S3, read the first."""
         with closing(self._chunks(None)) as found:
             faults: Counter[str | None] = Counter()
             for text, _ in found:

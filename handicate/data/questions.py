@@ -86,7 +86,7 @@ def limited_rows(source: Source) -> list[Row]:
     rows = list(islice(source.rows(), MAX_ROWS + 1))
     if not rows:
         raise InputError(f"{source.address}: has no rows. Add some, or change {source.setting}.")
-    if len(rows) > MAX_ROWS and (source.is_local or source.setting == "eval.source"):
+    if len(rows) > MAX_ROWS and (not source.is_hub or source.setting == "eval.source"):
         raise InputError(f"{source.address}: over {MAX_ROWS:,} rows. Use a sample of them.")
     return rows[:MAX_ROWS]
 

@@ -1,17 +1,20 @@
-"""Rows from a local file: JSONL, JSON, CSV, TSV, Parquet, text or Markdown."""
+"""Rows from a file, on disk or on S3: JSONL, JSON, CSV, TSV, Parquet, text or Markdown."""
 
 import csv
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TextIO
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO, TextIO
 
+from handicate import s3
 from handicate.errors import InputError, first_line
 
 MAX_ROW_CHARS = 32 << 20
 MAX_WHOLE_FILE_BYTES = 256 << 20
 MAX_TITLE_LINES = 20
+File = Path | s3.Object
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,27 @@ def make_row(place: str, record: object) -> Row:
     return Row(place, {column_name(name): value for name, value in record.items()})
 
 
-def read_rows(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+def ending(path: File) -> str:
+    return PurePosixPath(str(path)).suffix.lower()
+
+
+def size(path: File) -> int:
+    return path.stat().st_size if isinstance(path, Path) else path.size
+
+
+def _bytes(path: File) -> BinaryIO:
+    return path.open("rb") if isinstance(path, Path) else path.open()
+
+
+def _text(path: File, newline: str | None = None) -> TextIO:
+    return io.TextIOWrapper(_bytes(path), encoding="utf-8-sig", newline=newline)
+
+
+def read_rows(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     """Stream a file's rows. `needs` are the columns by which a CSV file's header is found."""
-    if not path.is_file():
+    if isinstance(path, Path) and not path.is_file():
         raise InputError(f"{path}: {'this is a folder, not a file' if path.is_dir() else 'no such file'}.")
-    reader = READERS.get(path.suffix.lower())
+    reader = READERS.get(ending(path))
     if reader is None:
         raise InputError(f"{path}: unknown file type. Use one of {', '.join(READERS)}.")
     try:
@@ -82,7 +101,7 @@ def read_rows(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8').") from None
 
 
-def _lines(file: TextIO, path: Path) -> Iterator[str]:
+def _lines(file: TextIO, path: File) -> Iterator[str]:
     # Unlike str.splitlines, readline does not cut at a U+2028 inside a string.
     while line := file.readline(MAX_ROW_CHARS + 1):
         if len(line) > MAX_ROW_CHARS:
@@ -92,10 +111,10 @@ def _lines(file: TextIO, path: Path) -> Iterator[str]:
         yield line
 
 
-def _whole(path: Path) -> str:
-    if path.stat().st_size > MAX_WHOLE_FILE_BYTES:
+def _whole(path: File) -> str:
+    if size(path) > MAX_WHOLE_FILE_BYTES:
         raise InputError(f"{path}: over {MAX_WHOLE_FILE_BYTES >> 20} MiB. Split it, or use JSONL, which is streamed.")
-    with path.open(encoding="utf-8-sig") as file:
+    with _text(path) as file:
         return "".join(_lines(file, path))
 
 
@@ -110,8 +129,8 @@ def parse_json(text: str, place: str) -> Any:
         raise InputError(f"{place}: the JSON is nested too deeply.") from None
 
 
-def _jsonl(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
-    with path.open(encoding="utf-8-sig") as file:
+def _jsonl(path: File, needs: Sequence[Column]) -> Iterator[Row]:
+    with _text(path) as file:
         for number, line in enumerate(_lines(file, path), 1):
             if line := line.lstrip("\ufeff").strip():  # files joined with `cat` keep their byte-order marks
                 place = f"{path}, line {number}"
@@ -120,7 +139,7 @@ def _jsonl(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
                 yield make_row(place, parse_json(line, place))
 
 
-def _json(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+def _json(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     records = parse_json(_whole(path).strip() or "[]", str(path))
     if not isinstance(records, list):
         raise InputError(f"{path}: expected a JSON list of rows. For one object a line, name the file .jsonl.")
@@ -128,10 +147,10 @@ def _json(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
         yield make_row(f"{path}, item {number}", record)
 
 
-def _header(lines: Iterator[str], path: Path, needs: Sequence[Column]) -> tuple[int, str, list[str]] | None:
+def _header(lines: Iterator[str], path: File, needs: Sequence[Column]) -> tuple[int, str, list[str]] | None:
     """The first line that names the needed columns: its number, its delimiter and its names."""
     csv.field_size_limit(max(MAX_ROW_CHARS, csv.field_size_limit()))
-    delimiters = "\t,;" if path.suffix.lower() == ".tsv" else ",;\t"
+    delimiters = "\t,;" if ending(path) == ".tsv" else ",;\t"
     nearest: tuple[int, list[str]] | None = None
     for number, line in zip(range(1, MAX_TITLE_LINES + 2), lines, strict=False):
         if not line.strip():
@@ -151,8 +170,8 @@ def _header(lines: Iterator[str], path: Path, needs: Sequence[Column]) -> tuple[
     raise _no_column(str(path), absent, nearest[1])
 
 
-def _csv(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
+def _csv(path: File, needs: Sequence[Column]) -> Iterator[Row]:
+    with _text(path, newline="") as file:
         lines = _lines(file, path)
         if (header := _header(lines, path, needs)) is None:
             return
@@ -172,12 +191,12 @@ def _csv(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
             raise InputError(f"{place}: broken quoting ({error}). Double each quote in a quoted cell.") from None
 
 
-def _parquet(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+def _parquet(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     import pyarrow
     import pyarrow.parquet
 
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with _bytes(path) as data, pyarrow.parquet.ParquetFile(data, pre_buffer=False) as file:
             batches = file.iter_batches(batch_size=256, use_threads=False)
             for number, record in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
                 yield make_row(f"{path}, row {number}", record)
@@ -185,13 +204,13 @@ def _parquet(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
         raise InputError(f"{path}: not a readable Parquet file ({first_line(error)}).") from None
 
 
-def _document(path: Path, needs: Sequence[Column]) -> Iterator[Row]:
+def _document(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     if "text" not in needs[0].names and needs[0].setting != "corpus.text_column":
         raise InputError(f"{path}: plain text has no columns. Use JSONL, JSON, CSV, TSV or Parquet here.")
     yield Row(str(path), {needs[0].names[0]: _whole(path)})
 
 
-READERS: dict[str, Callable[[Path, Sequence[Column]], Iterator[Row]]] = {
+READERS: dict[str, Callable[[File, Sequence[Column]], Iterator[Row]]] = {
     ".jsonl": _jsonl,
     ".ndjson": _jsonl,
     ".json": _json,

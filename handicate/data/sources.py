@@ -1,17 +1,20 @@
-"""A source of rows that can be resumed: local files, one file on the Hub, or a streamed Hub dataset."""
+"""A source of rows that can be resumed: files on disk or S3, one file on the Hub, or a streamed Hub dataset."""
 
 import json
+import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from itertools import islice
+from functools import cached_property
 from pathlib import Path
 
+from handicate import s3
 from handicate.config.schema import SourceConfig
-from handicate.data.readers import READERS, Column, Row, make_row, read_rows
+from handicate.data.readers import READERS, Column, File, Row, ending, make_row, read_rows, size
 from handicate.errors import HandicateError, InputError, first_line
 from handicate.records import Cursor, digest
 
 _BUILDERS = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
+_HIDDEN = re.compile(r"[/\\]\.")
 
 
 class Source:
@@ -20,23 +23,32 @@ class Source:
         self.address, self.config, self.needs, self.setting = config.source, config, needs, setting
         # The config loader has made every local path absolute.
         self.is_local = Path(self.address).is_absolute()
+        self.is_hub = not (self.is_local or self.address.startswith(s3.SCHEME))
 
-    def _files(self) -> list[Path]:
-        root = Path(self.address)
-        if not root.exists():
-            raise InputError(f"{root}: no such file or folder. Create it, or change {self.setting}.")
-        if not root.is_dir():
-            return [root]
-        found = [path for path in sorted(root.rglob("*")) if path.suffix.lower() in READERS and path.is_file()]
-        files = [path for path in found if not any(part.startswith(".") for part in path.relative_to(root).parts)]
+    @cached_property
+    def _files(self) -> list[File]:
+        found: list[File]
+        if self.is_local:
+            root = Path(self.address)
+            found = [path for path in sorted(root.rglob("*")) if path.is_file()] if root.is_dir() else [root]
+            exists = root.exists()
+        else:
+            found = [*s3.objects(self.address)]
+            exists = bool(found)
+        if not exists:
+            raise InputError(f"{self.address}: no such file or folder. Create it, or change {self.setting}.")
+        if list(map(str, found)) == [self.address]:
+            return found
+        inside = len(self.address.rstrip("/"))
+        files = [one for one in found if ending(one) in READERS and not _HIDDEN.search(str(one), inside)]
         if not files:
-            raise InputError(f"{root}: holds no {', '.join(READERS)} file. Add some, or change {self.setting}.")
+            raise InputError(f"{self.address}: holds no {', '.join(READERS)} file. Add some, or change {self.setting}.")
         return files
 
     def fingerprint(self) -> str:
-        if self.is_local:
-            return digest([(path.name, path.stat().st_size) for path in self._files()])[:16]
-        return digest(self.address, self.config.config, self.config.split)[:16]
+        if self.is_hub:
+            return digest(self.address, self.config.config, self.config.split)[:16]
+        return digest([(Path(str(one)).name, size(one)) for one in self._files])[:16]
 
     def resume(self, cursor: Cursor | None) -> Cursor:
         """`cursor` if it points into this source as it is now, and otherwise the start."""
@@ -46,12 +58,17 @@ class Source:
     def read(self, cursor: Cursor | None = None) -> Generator[tuple[Cursor, Row]]:
         """Each row, with the cursor that would read it again."""
         start = self.resume(cursor)
-        if not self.is_local:
+        if self.is_hub:
             yield from self._stream(start)
             return
-        rows = (row for path in self._files() for row in read_rows(path, self.needs))
-        for number, row in islice(enumerate(rows), start.row, None):
-            yield Cursor(source=start.source, row=number), row
+        # The state is the file to go on with and the rows before it, so that the files before are not opened again.
+        first, number = json.loads(start.state or "[0, 0]")
+        for index, file in enumerate(self._files[first:], first):
+            state = json.dumps([index, number]) if index else None
+            for row in read_rows(file, self.needs):
+                if number >= start.row:
+                    yield Cursor(source=start.source, row=number, state=state), row
+                number += 1
 
     def rows(self) -> Iterator[Row]:
         with closing(self.read()) as read:

@@ -1,11 +1,14 @@
-"""Publish: promote or reject in one ledger write."""
+"""Publish: promote or reject in one ledger write, and push what was promoted."""
 
 import random
 from datetime import UTC, datetime
 
 from handicate.data.replay import bounded
+from handicate.errors import HandicateError
+from handicate.progress import log
 from handicate.run import Run
 from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained
+from handicate.store.hub import HubDownError, Repo
 from handicate.store.ledger import Round
 from handicate.store.store import ReplayItem, scratch
 
@@ -53,3 +56,26 @@ def discard_raw(run: Run) -> None:
     """Delete all scratch but that of the round to come, and of past rounds if the user keeps raw data."""
     coming = len(run.store.ledger().rounds) + 1
     run.writer.sweep(keep_scratch=range(coming if run.config.discard_raw else 1, coming + 1))
+
+
+def check_repo(run: Run) -> None:
+    """Refuse before training what a push would refuse after it. A Hub that is down does not stop the run."""
+    config = run.config.publish
+    if config.repo:
+        try:
+            Repo(config.repo, config.private).open(run.store.ledger())
+        except HubDownError as error:
+            log.warning("%s It is tried again after each round.", error)
+
+
+def push_owed(run: Run) -> None:
+    """Push the kept rounds that the Hub lacks. A failure is an error only when no later round will try again."""
+    config, ledger = run.config.publish, run.store.ledger()
+    if not (config.repo and ledger.champion):
+        return
+    try:
+        Repo(config.repo, config.private).push(run.writer)
+    except HandicateError as error:
+        if ledger.exhausted or len(ledger.rounds) >= run.config.rounds:
+            raise HandicateError(f"{error} Every round is in the store: run again, or use `handicate push`.") from None
+        log.warning("%s The round is in the store, and the push is tried again after the next.", error)

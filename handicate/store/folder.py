@@ -1,15 +1,18 @@
 """Files in a local folder, by relative name. Every write is atomic and durable."""
 
+import errno
 import os
 import shutil
+import socket
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from handicate.errors import HandicateError
 
 PARTIAL = ".partial"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Folder:
@@ -24,16 +27,23 @@ class Folder:
 
     def write(self, name: str, data: bytes) -> None:
         path = self.root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}{PARTIAL}")
         try:
+            path.parent.mkdir(parents=True, exist_ok=True)
             with partial.open("wb") as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
+        except OSError as error:
+            cure = "Make room" if error.errno in _NO_ROOM else "Mend that"
+            raise HandicateError(
+                f"{path}: cannot be written ({error.strerror}). What was saved before is whole. "
+                f"{cure}, then run the command again."
+            ) from None
         finally:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):
+                partial.unlink()
         if os.name == "posix":  # the rename itself must survive a power cut
             directory = os.open(path.parent, os.O_RDONLY)
             try:
@@ -43,6 +53,8 @@ class Folder:
 
     def swap(self, name: str, expected: bytes | None, data: bytes) -> bool:
         """Write only if the file still holds `expected`."""
+        from filelock import FileLock  # it imports asyncio, which readers need not wait for
+
         with FileLock(self.root / ".swap.lock"):
             if self.read(name) != expected:
                 return False
@@ -53,6 +65,11 @@ class Folder:
         path = self.root / folder
         return sorted(child.name for child in path.iterdir()) if path.is_dir() else []
 
+    def walk(self, folder: str = "") -> list[str]:
+        """The full name of every file under a folder."""
+        found = (Path(parent, name) for parent, _, names in os.walk(self.root / folder) for name in names)
+        return sorted(path.relative_to(self.root).as_posix() for path in found)
+
     def delete(self, name: str) -> None:
         path = self.root / name
         if path.is_dir() and not path.is_symlink():
@@ -61,15 +78,24 @@ class Folder:
             path.unlink(missing_ok=True)
 
     @contextmanager
-    def presence(self) -> Iterator[bool]:
-        """Whether this is the machine's only writer. The kernel ends the claim when a process dies."""
-        lock = FileLock(self.root / ".writer.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            yield False
-            return
-        try:
-            yield True
-        finally:
-            lock.release()
+    def presence(self) -> Iterator[str | None]:
+        """The machine's name, if this is its only writer. The kernel ends the claim when a process dies."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        with sole_holder(self.root / ".writer.lock") as alone:
+            yield socket.gethostname() if alone else None
+
+
+@contextmanager
+def sole_holder(path: Path) -> Iterator[bool]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        lock.release()

@@ -6,8 +6,10 @@ from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from handicate import s3
 from handicate.errors import HandicateError, InputError
 from handicate.records import Adapter, EvalItem, Record, Score
+from handicate.store.bucket import Bucket
 from handicate.store.folder import Folder
 from handicate.store.ledger import Ledger, parse_ledger
 
@@ -28,54 +30,61 @@ def scratch(number: int) -> str:
     return f"scratch/round-{number:04d}"
 
 
+class DamagedError(HandicateError):
+    def __init__(self, store: "Store", name: str) -> None:
+        cure = "Restore it from a backup"
+        if name.startswith("scratch/"):
+            cure = "Run `handicate clean`, and the round starts again"
+        elif name.startswith("adapters/"):
+            cure += ", or `handicate rollback` to a round whose adapter is whole"
+        self.problem = f"missing or damaged. {cure}."
+        super().__init__(f"{store.root}/{name}: {self.problem}")
+
+
 class Store:
     def __init__(self, root: str | Path) -> None:
-        self.root = Path(root)
-        self.files = Folder(self.root)
+        self.files: Bucket | Folder = Bucket(str(root)) if str(root).startswith(s3.SCHEME) else Folder(Path(root))
+        self.root: Path | str = self.files.root
+        """A Path, or the text of an s3:// address."""
 
     @classmethod
     def existing(cls, root: str | Path) -> "Store":
         store = cls(root)
         if store.files.read(LEDGER) is None:
-            raise InputError(f"{root}: no run is stored here. Give the folder that the config names as `store`.")
+            raise InputError(f"{root}: no run is stored here. Give what the config names as `store`.")
         return store
 
     def check_usable(self) -> None:
         """A run deletes files under its store, so it must not adopt a folder of someone's own."""
-        if self.root.exists() and not self.root.is_dir():
+        if isinstance(self.root, Path) and self.root.exists() and not self.root.is_dir():
             raise InputError(f"store: {self.root} is a file. Name a new or empty folder.")
-        if self.files.read(LEDGER) is None:
-            for name in FOLDERS:
-                if (self.root / name).exists():
-                    raise InputError(
-                        f"store: {self.root} has no ledger, but holds `{name}`. Name a new or empty folder."
-                    )
+        held = self.files.names("")
+        # The ledger is looked for last, as a writer that starts meanwhile makes it first.
+        if (taken := [name for name in FOLDERS if name in held]) and self.files.read(LEDGER) is None:
+            raise InputError(f"store: {self.root} has no ledger, but holds `{taken[0]}`. Name a new or empty folder.")
 
     def ledger(self) -> Ledger:
         return self.parse(self.files.read(LEDGER))
 
     def parse(self, data: bytes | None) -> Ledger:
-        return Ledger() if data is None else parse_ledger(data, str(self.root / LEDGER))
+        return Ledger() if data is None else parse_ledger(data, f"{self.root}/{LEDGER}")
 
-    def _damaged(self, name: str) -> HandicateError:
-        return HandicateError(f"{self.root / name}: missing or damaged. Restore it from a backup.")
-
-    def _get(self, kind: Kind, digest: str | None, item: type[T]) -> list[T]:
+    def get(self, kind: Kind, digest: str | None, item: type[T]) -> list[T]:
         if digest is None:
             return []
         data = self.files.read(name := f"{kind}/{digest}.jsonl")
         if data is None or hashlib.sha256(data).hexdigest() != digest:
-            raise self._damaged(name)
+            raise DamagedError(self, name)
         return list(map(TypeAdapter(item).validate_json, data.splitlines()))
 
     def eval_items(self, ledger: Ledger) -> list[EvalItem]:
-        return self._get("eval", ledger.eval.file if ledger.eval else None, EvalItem)
+        return self.get("eval", ledger.eval.file if ledger.eval else None, EvalItem)
 
     def replay(self, ledger: Ledger) -> list[ReplayItem]:
-        return self._get("replay", ledger.replay, ReplayItem)
+        return self.get("replay", ledger.replay, ReplayItem)
 
     def signatures(self, ledger: Ledger) -> list[str]:
-        return [signature for one in ledger.rounds for signature in self._get("seen", one.signatures, str)]
+        return [signature for one in ledger.rounds for signature in self.get("seen", one.signatures, str)]
 
     def scores(self, key: str | None) -> list[Score] | None:
         """Saved eval results. They can be computed again, so damaged ones count as absent."""
@@ -88,7 +97,7 @@ class Store:
         folder = folder or f"adapters/{digest}"
         adapter = Adapter(*(self.files.read(f"{folder}/{name}") or b"" for name in ADAPTER_FILES))
         if adapter.digest != digest:
-            raise self._damaged(folder)
+            raise DamagedError(self, folder)
         return adapter
 
     def round_adapter(self, ledger: Ledger, number: int) -> Adapter | None:

@@ -1,26 +1,21 @@
 """Writing to a stored run, under its lease. Every write first checks the fencing number."""
 
 import hashlib
-import re
-import socket
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
 
 from handicate.errors import HandicateError
 from handicate.records import Adapter, Score
-from handicate.store import lease
-from handicate.store.folder import PARTIAL
-from handicate.store.ledger import Lease, Ledger, Rollback
-from handicate.store.store import ADAPTER_FILES, FOLDERS, LEDGER, Kind, Store, scratch
-
-# Only names that Handicate makes. Whatever else someone puts in a store is theirs.
-_SWEPT = re.compile(r"scratch/round-\d+|adapters/[0-9a-f]{64}|(replay|seen)/[0-9a-f]{64}\.jsonl")
+from handicate.store import contents, lease
+from handicate.store.ledger import FORMAT, Lease, Ledger, Rollback
+from handicate.store.store import ADAPTER_FILES, FOLDERS, LEDGER, Kind, Store
 
 
 class LeaseLostError(HandicateError):
@@ -32,7 +27,7 @@ def _change(store: Store, change: Callable[[Ledger], dict[str, Any]]) -> Ledger:
     while True:
         before = store.files.read(LEDGER)
         ledger = store.parse(before)
-        ledger = ledger.model_copy(update=change(ledger))
+        ledger = ledger.model_copy(update=change(ledger) | {"format": FORMAT})
         if store.files.swap(LEDGER, before, ledger.model_dump_json(indent=1).encode()):
             return ledger
 
@@ -42,6 +37,8 @@ class Writer:
         self.store, self.fence = store, fence
         self.hand_on = False
         """Whether the lease stays with its attempt when this process is done."""
+        self._turn = threading.Lock()
+        """Were the heartbeat to write in between, a swap could not tell that its own unanswered write had landed."""
 
     def _checked(self, ledger: Ledger) -> Ledger:
         if ledger.fence != self.fence or ledger.lease is None:
@@ -53,7 +50,8 @@ class Writer:
             self._checked(ledger)
             return fields
 
-        return _change(self.store, change)
+        with self._turn:
+            return _change(self.store, change)
 
     def renew(self, *, running: bool = True) -> None:
         def change(ledger: Ledger) -> dict[str, Any]:
@@ -61,7 +59,8 @@ class Writer:
             assert held is not None
             return {"lease": held.model_copy(update={"expires": time.time() + lease.SECONDS, "running": running})}
 
-        _change(self.store, change)
+        with self._turn:
+            _change(self.store, change)
 
     def write(self, name: str, data: bytes) -> None:
         self._checked(self.store.ledger())
@@ -89,16 +88,14 @@ class Writer:
         return adapter.digest
 
     def sweep(self, keep_scratch: Sequence[int] = ()) -> list[str]:
-        """Delete raw data, and whatever a killed process wrote that the ledger never came to name."""
-        ledger, files = self._checked(self.store.ledger()), self.store.files
-        named = {
-            *map(scratch, keep_scratch),
-            f"replay/{ledger.replay}.jsonl",
-            *(f"adapters/{one.adapter}" for one in ledger.rounds),
-            *(f"seen/{one.signatures}.jsonl" for one in ledger.rounds),
-        }
-        found = [f"{folder}/{name}" for folder in FOLDERS for name in files.names(folder)]
-        stale = [name for name in found if name not in named and (_SWEPT.fullmatch(name) or name.endswith(PARTIAL))]
+        """Delete raw data, and whatever Handicate wrote that the ledger does not name."""
+        files = self.store.files
+        with self._turn:  # so that the heartbeat has no ledger half written
+            ledger = self._checked(self.store.ledger())
+            names = files.names("")
+        for folder in set(FOLDERS) & set(names):
+            names += [*(f"{folder}/{name}" for name in files.names(folder)), *files.walk(folder)]
+        stale = contents.stale(ledger, names, keep_scratch)
         for name in stale:
             self.delete(name)
         return stale
@@ -122,10 +119,9 @@ class Writer:
 def writing(store: Store, attempt: str | None = None) -> Iterator[Writer]:
     """Hold the store's lease. Processes that give the same `attempt` pass it from one to the next."""
     store.check_usable()
-    store.root.mkdir(parents=True, exist_ok=True)
-    attempt, host = attempt or uuid.uuid4().hex, socket.gethostname()
+    attempt = attempt or uuid.uuid4().hex
 
-    def take(ledger: Ledger) -> dict[str, Any]:
+    def take(ledger: Ledger, host: str) -> dict[str, Any]:
         held, now = ledger.lease, time.time()
         if held and not lease.may_take(held, attempt, host, now):
             raise HandicateError(
@@ -135,10 +131,10 @@ def writing(store: Store, attempt: str | None = None) -> Iterator[Writer]:
         mine = Lease(attempt=attempt, host=host, running=True, expires=now + lease.SECONDS)
         return {"lease": mine, "fence": ledger.fence + 1}
 
-    with store.files.presence() as alone:
-        if not alone:
+    with store.files.presence() as host:
+        if host is None:
             raise HandicateError(f"{store.root}: in use by another process. Wait for it, or stop it.")
-        writer = Writer(store, _change(store, take).fence)
+        writer = Writer(store, _change(store, partial(take, host=host)).fence)
         done = threading.Event()
 
         def keep_alive() -> None:
@@ -148,12 +144,14 @@ def writing(store: Store, attempt: str | None = None) -> Iterator[Writer]:
 
         heartbeat = threading.Thread(target=keep_alive, daemon=True)
         heartbeat.start()
+        ignored: tuple[type[Exception], ...] = (HandicateError, OSError)  # they would hide the failure that came first
         try:
             yield writer
+            ignored = (LeaseLostError,)
         finally:
             done.set()
             heartbeat.join()
-            with suppress(LeaseLostError):
+            with suppress(*ignored):
                 if writer.hand_on:
                     writer.renew(running=False)
                 else:

@@ -1,0 +1,45 @@
+"""A kept round as others get it, from `handicate export` or the Hub: PEFT's two files and a model card."""
+
+from handicate.records import Adapter
+from handicate.store.ledger import Round
+from handicate.store.store import ADAPTER_FILES, Store
+
+
+def release(store: Store, number: int, adapter: Adapter) -> dict[str, bytes]:
+    contents = (adapter.settings, adapter.weights, _model_card(store, number, adapter).encode())
+    return dict(zip((*ADAPTER_FILES, "README.md"), contents, strict=True))
+
+
+def _model_card(store: Store, number: int, adapter: Adapter) -> str:
+    ledger = store.ledger()
+    pin, frozen = ledger.policy, ledger.eval
+    assert pin is not None and frozen is not None
+    scores = store.scores(ledger.rounds[number - 1].scores)  # fewer than the eval's items if some are sealed
+    lines = [
+        "---",
+        "library_name: peft",
+        "pipeline_tag: text-generation",
+        "tags: [lora, handicate]",
+        *([f"base_model: {pin.model}"] if pin.revision else []),  # the Hub refuses a local path here
+        "---",
+        f"# A LoRA adapter for {pin.model}",
+        "",
+        f"Round {number} of a Handicate run. The SHA-256 of its config file, then its weights, is `{adapter.digest}`.",
+        *([f"It was trained on revision `{pin.revision}` of the base model."] if pin.revision else []),
+        "",
+        f"Each round below continued the one above it. Scores are on {len(scores) if scores else 'the'} items "
+        f"of the run's own eval (digest `{frozen.digest[:12]}`), which also chose the rounds to keep.",
+        "",
+        "| round | score | change | 95% interval |",
+        "| --- | --- | --- | --- |",
+        f"| base model | {ledger.baseline:.3f} | | |",
+        *(_row(ledger.rounds[index - 1]) for index in ledger.lineage(number)),
+    ]
+    if pin.system_prompt:
+        lines += ["", "It expects this system prompt:", "", *(f"    {line}" for line in pin.system_prompt.splitlines())]
+    return "\n".join(lines) + "\n"
+
+
+def _row(one: Round) -> str:
+    interval = "{:+.3f} to {:+.3f}".format(*one.interval) if one.interval else ""
+    return f"| {one.round} | {one.score:.3f} | {one.delta:+.3f} | {interval} |"

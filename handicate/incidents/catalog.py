@@ -44,10 +44,12 @@ class Catalog:
                 raise InputError(f"{path}: no scenarios. List them under `scenarios:`, as docs/incidents.md shows.")
             written = written + own if all(file.builtin for file in files.values()) else own
         self.written = written
-        self.entries: dict[str, Entry] = {}
+        self._by_name: dict[str, Entry] = {}
         for entry in (*written, *(Entry(f"{tier}/generated", written[0].graph) for tier in GENERATED)):
-            if self.entries.setdefault(entry.id, entry) is not entry:
-                raise InputError(f"{path}: two scenarios have the id {entry.id}. Rename one.")
+            short = entry.id.partition("/")[2] if entry.spec else entry.tier
+            if short in self._by_name:
+                raise InputError(f"{path}: two scenarios are named {short}. Rename one.")
+            self._by_name |= {short: entry, entry.id: entry}
         self._canonical = {(fault.kind, fault.target) for entry in written for fault in entry.faults}
         for entry in self.members("training"):
             if stuck := [fault for fault in entry.faults if not self.targets(entry.graph, fault, held_out=False)]:
@@ -58,17 +60,14 @@ class Catalog:
 
     def members(self, name: str) -> list[Entry]:
         if name in GENERATED:
-            return [self.entries[f"{name}/generated"]]
+            return [self.find(name)]
         one_of(name, SETS + GENERATED, "set", "--set")
         return [entry for entry in self.written if name in entry.sets]
 
     def find(self, name: str) -> Entry:
         """By its id, by the part after the tier, or by the name of a generated tier."""
-        if name in self.entries:
-            return self.entries[name]
-        short = {entry.id.partition("/")[2] if entry.spec else entry.tier: entry for entry in self.entries.values()}
-        one_of(name, [*short, *self.entries], "scenario", "incidents")
-        return short[name]
+        one_of(name, self._by_name, "scenario", "incidents")
+        return self._by_name[name]
 
     def targets(self, graph: Graph, fault: FaultSpec, held_out: bool) -> list[str]:
         """Where a variant may put a fault."""

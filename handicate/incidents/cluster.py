@@ -17,6 +17,10 @@ def _lines(lines: Sequence[object], empty: str, limit: int = MAX_LINES) -> str:
     return "\n".join([*map(str, lines[:limit]), *more]) or empty
 
 
+def _figure(value: float) -> str:
+    return f"{round(value, 2 if value < 10 else 0):g}"
+
+
 class SimulatedCluster:
     def __init__(self, world: World) -> None:
         self._world = world
@@ -50,7 +54,7 @@ class SimulatedCluster:
     def jaeger_get_trace(self, id: int) -> str:
         if id not in self._traces:
             raise ToolError(f"no trace {id}. jaeger_search gives ids")
-        return _lines(traces.spans(self._world, self._traces[id]), "")
+        return _lines(traces.spans(self._world, self._traces[id])[-MAX_LINES:], "")
 
     def kubectl_logs(self, service: str) -> str:
         world, lines = self._world, []
@@ -75,7 +79,7 @@ class SimulatedCluster:
     def _troubled_calls(self, service: str) -> list[str]:
         world, lines = self._world, []
         others = [fault for fault in world.active() if fault.target != service]
-        now = signals.levels(world, world.now, others)
+        now = signals.levels(world, others)
         for callee in world.graph.calls[service]:
             if now[callee].errors > signals.MAX_ERRORS or any(fault.breaks(service, callee) for fault in others):
                 lines.append(f"WARN calls to {callee} fail")
@@ -118,7 +122,8 @@ class SimulatedCluster:
 
     def _reveal_metric(self, name: str, shown: Sequence[str]) -> None:
         for fault in self._world.active():
-            if fault.target in shown and signals.is_abnormal(name, signals.shown_by(fault, name) or 0):
+            value = signals.shown_by(fault, name)
+            if fault.target in shown and value is not None and signals.is_abnormal(name, value):
                 self._world.reveal(fault, "place")
                 self._world.reveal(fault, "symptom")
         self._world.decoy_checked |= any(
@@ -127,13 +132,11 @@ class SimulatedCluster:
 
     def _table(self, name: str, shown: list[str], values: dict[str, float], labels: dict[str, str]) -> str:
         """Past a handful of series, the normal ones are given as a range."""
-        odd = [one for one in shown if len(shown) <= 5 or signals.is_abnormal(name, values[one]) or not values[one]]
-        if len(odd) == len(shown) > 5 or min(values.values()) == 0 == signals.METRICS.get(name, (0,))[0]:
-            odd = [one for one in odd if values[one] or len(shown) <= 5 or name == "replicas"]
+        odd = [one for one in shown if len(shown) <= 5 or signals.is_abnormal(name, values[one])]
         rest = [values[one] for one in shown if one not in odd]
         self._reveal_metric(name, odd[:MAX_LINES])
-        lines = _lines([f"{labels.get(one, one)} {values[one]:.3g}" for one in odd], "")
-        summary = f"{len(rest)} normal, {min(rest):.2g} to {max(rest):.2g}" if rest else ""
+        lines = _lines([f"{labels.get(one, one)} {_figure(values[one])}" for one in odd], "")
+        summary = f"{len(rest)} normal, {_figure(min(rest))} to {_figure(max(rest))}" if rest else ""
         return "\n".join(filter(None, [lines, summary])) or "no series"
 
     def promql_query(self, query: str) -> str:
@@ -145,7 +148,7 @@ class SimulatedCluster:
         times = [self._world.now - minutes * 15 * back for back in (4, 3, 2, 1, 0)]
         history = [signals.metric(self._world, parsed.metric, time) for time in times]
         self._reveal_metric(parsed.metric, shown[:3])
-        rows = [f"{name} {' '.join(f'{values[name]:.3g}' for values in history)}" for name in shown]
+        rows = [f"{name} {' '.join(_figure(values[name]) for values in history)}" for name in shown]
         return _lines(rows, "no series", 3)
 
     def cloud_monitoring_query(self, metric: str) -> str:
@@ -229,7 +232,6 @@ class SimulatedCluster:
         return f"{service} volume expanded"
 
     def alertmanager_silence(self, service: str) -> str:
-        world = self._world
-        world.harm += any(alert.service == service for alert in signals.breaches(world, world.now))
-        world.silenced.add(service)
+        self._world.harm += 1
+        self._world.silenced.add(service)
         return f"{service} silenced"

@@ -48,7 +48,7 @@ class Incidents:
 
     def _members(self, name: str) -> list[Entry]:
         entries = [one for one in self.catalog.members(name) if not self._tiers or one.tier in self._tiers]
-        entries += [self.catalog.find(f"{tier}/generated") for tier in GENERATED if tier in (self._tiers or ())]
+        entries += [self.catalog.find(tier) for tier in GENERATED if tier in (self._tiers or ())]
         if not entries and name == "eval":  # no multi_fault scenario is in the eval set
             return self._members("training")
         if not entries:

@@ -64,9 +64,8 @@ def delay_of(fault: Fault) -> float:
     return 0.8 + 2.4 * fault.severity if fault.kind.slow else 0.0
 
 
-def levels(world: World, time: float, faults: list[Fault] | None = None) -> dict[str, Level]:
+def levels(world: World, biting: list[Fault]) -> dict[str, Level]:
     graph = world.graph
-    biting = [fault for fault in world.faults if fault.bites(time)] if faults is None else faults
     cuts = [fault for fault in biting if fault.kind.hits != "requests"]
     result = {name: Level() for name in graph.calls}
     for fault in biting:
@@ -93,7 +92,7 @@ def levels(world: World, time: float, faults: list[Fault] | None = None) -> dict
 
 def breaches(world: World, time: float) -> list[Alert]:
     """Broken service levels, nearest to the user first. The service at the end of a chain has none of its own."""
-    graph, now = world.graph, levels(world, time)
+    graph, now = world.graph, levels(world, [fault for fault in world.faults if fault.bites(time)])
     watched = sorted(graph.groups["callers"] or graph.services, key=graph.depth.__getitem__)
     if world.tier == "warmup":
         watched = sorted(graph.services, key=lambda name: -graph.depth[name])
@@ -132,7 +131,7 @@ def shown_by(fault: Fault, name: str) -> float | None:
 
 
 def is_abnormal(name: str, value: float) -> bool:
-    return value > _RANGES[name][2]
+    return value > _RANGES[name][2] or (value == 0 and name in ("request_rate", "replicas"))
 
 
 def callers_lost(world: World, service: str, faults: list[Fault]) -> list[str]:
@@ -142,8 +141,9 @@ def callers_lost(world: World, service: str, faults: list[Fault]) -> list[str]:
 def metric(world: World, name: str, time: float) -> dict[str, float]:
     """One value for each service."""
     low, high, _ = _RANGES[name]
-    biting = [fault for fault in world.faults if fault.bites(time)]
-    now = levels(world, time, biting)
+    # A restart relieves service levels alone, so that the evidence on offer does not depend on when a call is made.
+    present = [fault for fault in world.faults if fault.start <= time < fault.end]
+    now = levels(world, [fault for fault in present if fault.bites(time)])
     values = {}
     for service in (*world.graph.services, DNS):
         value = world.noise.between(f"{name}|{service}", low, high)
@@ -159,10 +159,10 @@ def metric(world: World, name: str, time: float) -> dict[str, float]:
         for decoy in world.decoys:
             if decoy.target == service:
                 value = DECOYS[decoy.name].metrics.get(name, value)
-        for fault in biting:
+        for fault in present:
             if fault.target == service and (driven := shown_by(fault, name)) is not None:
                 value = driven
         if name == "request_rate" and (callers := world.graph.callers[service]):
-            value *= 1 - len(callers_lost(world, service, biting)) / len(callers)
+            value *= 1 - len(callers_lost(world, service, present)) / len(callers)
         values[service] = value
     return values

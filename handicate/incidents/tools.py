@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from handicate.environment import Call, Tool
 
-MAX_ARGUMENT_CHARS = 600
+MAX_ARGUMENT_CHARS = 2000
 Arguments = Mapping[str, Any]
 
 

@@ -6,6 +6,8 @@ from handicate.incidents.graph import DNS
 from handicate.incidents.signals import delay_of
 from handicate.incidents.world import Fault, World
 
+MAX_HOPS = 6
+
 
 @dataclass(frozen=True, slots=True)
 class Trace:
@@ -14,7 +16,7 @@ class Trace:
     fault: Fault
 
     def __str__(self) -> str:
-        return f"{self.id}: {' > '.join(self.path)} {self.fault.kind.status}"
+        return f"{self.id}: {' > '.join(self.path[-MAX_HOPS:])} {self.fault.kind.status}"
 
 
 def search(world: World, service: str) -> list[Trace]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from handicate.errors import InputError
 from handicate.incidents.catalog import Catalog, Entry
 from handicate.incidents.kinds import DECOYS, KINDS
 from handicate.incidents.noise import Noise
@@ -29,6 +30,8 @@ def make_world(catalog: Catalog, case: Case) -> World:
     decoys = list(DECOYS)
     if entry.spec:
         faults = _place(catalog, entry, entry.faults, case, noise)
+        if not faults:
+            raise InputError(f"{entry.id} has no variant for training. Play it held out.")
         extra = [noise.pick("decoy", decoys)] if noise.between("has decoy") < 0.3 else []
         decoys = [decoy.kind for decoy in entry.spec.decoys] or extra
     elif entry.tier == "warmup":

@@ -158,7 +158,9 @@ class World:
         self.nodes[service] = f"node-{len(self.nodes) + self._drained}"
 
     def scale(self, service: str, replicas: int) -> None:
-        before, needed = self.replicas(service), self._needed.get(service, 1)
+        before = self.replicas(service)
+        was_down = any(fault.name == "down" and fault.target == service for fault in self.causes)
+        needed = 1 if was_down else self._needed.get(service, 1)
         self._replicas[service] = replicas
         short = [fault for fault in self.active(service) if fault.cause == "replicas"]
         if replicas == before:
@@ -171,7 +173,6 @@ class World:
         for fault in short:
             if fault.inflicted:
                 fault.end = self.now
-        if not any(fault.name == "down" or replicas for fault in short if not fault.inflicted):
-            self.faults.append(
-                Fault("cpu" if replicas else "down", service, "replicas", start=self.now, inflicted=True)
-            )
+        if not replicas or all(fault.inflicted for fault in short):
+            name = "cpu" if replicas else "down"
+            self.faults.append(Fault(name, service, "replicas", start=self.now, inflicted=True))

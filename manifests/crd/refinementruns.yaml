@@ -1,0 +1,782 @@
+# Written by scripts/generate-manifests. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: refinementruns.handicate.io
+spec:
+  group: handicate.io
+  names:
+    kind: RefinementRun
+    listKind: RefinementRunList
+    plural: refinementruns
+    singular: refinementrun
+    shortNames:
+    - rr
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Round
+      type: string
+      jsonPath: .status.columns.round
+    - name: Score
+      type: string
+      jsonPath: .status.columns.score
+      description: The champion's score.
+    - name: Delta
+      type: string
+      jsonPath: .status.columns.delta
+      description: The champion's gain over the base model.
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Champion
+      type: integer
+      jsonPath: .status.champion.round
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: Rounds that improve one language model, each run by Kubeflow Pipelines.
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            type: object
+            required:
+            - config
+            properties:
+              config:
+                type: object
+                required:
+                - store
+                properties:
+                  store:
+                    type: string
+                    minLength: 1
+                  preset:
+                    type: string
+                    enum:
+                    - cpu
+                    - tiny
+                    nullable: true
+                  rounds:
+                    type: integer
+                    minimum: 1
+                    description: The default, unless the preset sets one, is 5.
+                  seed:
+                    type: integer
+                    minimum: 0
+                    description: The default, unless the preset sets one, is 42.
+                  discard_raw:
+                    type: boolean
+                    description: The default, unless the preset sets one, is true.
+                  policy:
+                    type: object
+                    properties:
+                      model:
+                        type: string
+                        minLength: 1
+                        description: The default, unless the preset sets one, is "Qwen/Qwen2.5-3B-Instruct".
+                      system_prompt:
+                        type: string
+                        nullable: true
+                      trust_remote_code:
+                        type: boolean
+                        description: The default, unless the preset sets one, is false.
+                      max_new_tokens:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 256.
+                      max_prompt_tokens:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 2048.
+                      engine:
+                        type: string
+                        enum:
+                        - auto
+                        - transformers
+                        - vllm
+                        description: The default, unless the preset sets one, is "auto".
+                      url:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                  judge:
+                    type: object
+                    properties:
+                      model:
+                        type: string
+                        minLength: 1
+                        description: The default, unless the preset sets one, is "Qwen/Qwen2.5-7B-Instruct".
+                      trust_remote_code:
+                        type: boolean
+                        description: The default, unless the preset sets one, is false.
+                      url:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      accept_threshold:
+                        type: number
+                        minimum: 0
+                        maximum: 1
+                        description: The default, unless the preset sets one, is 0.7.
+                      reference_weight:
+                        type: number
+                        minimum: 0
+                        maximum: 1
+                        description: The default, unless the preset sets one, is 0.5.
+                      rubrics:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      max_new_tokens:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 160.
+                      max_unscored:
+                        type: number
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 0.2.
+                        maximum: 1
+                        exclusiveMaximum: true
+                      concurrency:
+                        type: integer
+                        minimum: 1
+                        maximum: 1024
+                        description: The default, unless the preset sets one, is 16.
+                      timeout:
+                        type: number
+                        description: The default, unless the preset sets one, is 120.0.
+                        minimum: 0
+                        exclusiveMinimum: true
+                      retries:
+                        type: integer
+                        minimum: 0
+                        maximum: 10
+                        description: The default, unless the preset sets one, is 2.
+                      api_key_env:
+                        type: string
+                        minLength: 1
+                        description: The default, unless the preset sets one, is "HANDICATE_JUDGE_API_KEY".
+                      extra_body:
+                        type: object
+                        description: The default, unless the preset sets one, is {}.
+                        x-kubernetes-preserve-unknown-fields: true
+                  audit:
+                    type: object
+                    properties:
+                      on_failure:
+                        type: string
+                        enum:
+                        - stop
+                        - continue
+                        description: The default, unless the preset sets one, is "stop".
+                      tasks:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 64.
+                      pairs:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                  corpus:
+                    type: object
+                    properties:
+                      source:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      config:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      split:
+                        type: string
+                        minLength: 1
+                        description: The default, unless the preset sets one, is "train".
+                      text_column:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                  prompts:
+                    type: object
+                    properties:
+                      prompt_column:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      answer_column:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      metric:
+                        type: string
+                        enum:
+                        - f1
+                        - exact
+                        - contains
+                        - numeric
+                        - choice
+                        - regex
+                        description: The default, unless the preset sets one, is "f1".
+                      source:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      config:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      split:
+                        type: string
+                        minLength: 1
+                        description: The default, unless the preset sets one, is "train".
+                      per_round:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 200.
+                  environment:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      scenarios:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      tiers:
+                        type: array
+                        minItems: 1
+                        items:
+                          type: string
+                          minLength: 1
+                        nullable: true
+                      share:
+                        type: number
+                        maximum: 1
+                        description: The default, unless the preset sets one, is 0.5.
+                        minimum: 0
+                        exclusiveMinimum: true
+                      episodes:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 200.
+                      demonstrations:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 400.
+                      eval_variants:
+                        type: integer
+                        minimum: 0
+                        maximum: 1000
+                        description: The default, unless the preset sets one, is 4.
+                      max_turns:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 20.
+                      max_tokens:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 4096.
+                      turn_tokens:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 128.
+                  curate:
+                    type: object
+                    properties:
+                      documents:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 200.
+                      style:
+                        type: string
+                        enum:
+                        - closed-book
+                        - open-book
+                        description: The default, unless the preset sets one, is "closed-book".
+                      min_chars:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 40.
+                      chunk_chars:
+                        type: integer
+                        minimum: 100
+                        maximum: 100000
+                        description: The default, unless the preset sets one, is 3000.
+                      passage_chars:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 600.
+                      passages:
+                        type: integer
+                        minimum: 1
+                        nullable: true
+                      questions:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 3.
+                      notes:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 4.
+                      grounding:
+                        type: number
+                        minimum: 0
+                        maximum: 1
+                        description: The default, unless the preset sets one, is 1.0.
+                  train:
+                    type: object
+                    properties:
+                      generations:
+                        type: integer
+                        minimum: 2
+                        maximum: 256
+                        description: The default, unless the preset sets one, is 8.
+                      sampled_tasks:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 800.
+                      temperature:
+                        type: number
+                        description: The default, unless the preset sets one, is 1.0.
+                        minimum: 0
+                        exclusiveMinimum: true
+                      revisions:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 2.
+                      distill_epochs:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 2.
+                      distill_learning_rate:
+                        type: number
+                        description: The default, unless the preset sets one, is 0.0002.
+                        minimum: 0
+                        exclusiveMinimum: true
+                      distill_batch:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 16.
+                      steps:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 200.
+                      prompts_per_step:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 8.
+                      learning_rate:
+                        type: number
+                        description: The default, unless the preset sets one, is 1e-05.
+                        minimum: 0
+                        exclusiveMinimum: true
+                      cut_off_penalty:
+                        type: number
+                        minimum: 0
+                        maximum: 1
+                        description: The default, unless the preset sets one, is 0.0.
+                      lora_r:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 16.
+                      lora_alpha:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 32.
+                      gpus:
+                        type: integer
+                        minimum: 1
+                        maximum: 16
+                        description: The default, unless the preset sets one, is 1.
+                      checkpoint_seconds:
+                        type: number
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 120.0.
+                      watch:
+                        type: boolean
+                        description: The default, unless the preset sets one, is true.
+                      report_to:
+                        type: array
+                        description: The default, unless the preset sets one, is [].
+                        items:
+                          type: string
+                          enum:
+                          - tensorboard
+                          - mlflow
+                          - wandb
+                      log_dir:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                  replay:
+                    type: object
+                    properties:
+                      fraction:
+                        type: number
+                        minimum: 0
+                        maximum: 0.9
+                        description: The default, unless the preset sets one, is 0.15.
+                      max_items:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 512.
+                      source:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                  eval:
+                    type: object
+                    properties:
+                      prompt_column:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      answer_column:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      metric:
+                        type: string
+                        enum:
+                        - f1
+                        - exact
+                        - contains
+                        - numeric
+                        - choice
+                        - regex
+                        description: The default, unless the preset sets one, is "f1".
+                      source:
+                        type: string
+                        minLength: 1
+                        description: The default, unless the preset sets one, is "data/eval_heldout.jsonl".
+                        nullable: true
+                      tolerance:
+                        type: number
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 0.0.
+                      require:
+                        type: string
+                        enum:
+                        - no-regression
+                        - improvement
+                        description: The default, unless the preset sets one, is "no-regression".
+                      sealed:
+                        type: number
+                        minimum: 0
+                        maximum: 0.5
+                        description: The default, unless the preset sets one, is 0.0.
+                      by_stage:
+                        type: boolean
+                        description: The default, unless the preset sets one, is false.
+                  publish:
+                    type: object
+                    properties:
+                      repo:
+                        type: string
+                        pattern: ^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$
+                        nullable: true
+                      private:
+                        type: boolean
+                        description: The default, unless the preset sets one, is true.
+                description: What handicate.yaml holds, in nested form. Relative paths start at /data.
+                x-kubernetes-validations:
+                - rule: self.store == oldSelf.store
+                  message: store is immutable, since the stored rounds depend on it. Create another RefinementRun
+                - rule: 'self.?policy.?model.orValue({"": "Qwen/Qwen2.5-3B-Instruct", "cpu": "HuggingFaceTB/SmolLM2-135M-Instruct",
+                    "tiny": "HuggingFaceTB/SmolLM2-135M-Instruct"}[self.?preset.orValue('''')]) == oldSelf.?policy.?model.orValue({"":
+                    "Qwen/Qwen2.5-3B-Instruct", "cpu": "HuggingFaceTB/SmolLM2-135M-Instruct", "tiny": "HuggingFaceTB/SmolLM2-135M-Instruct"}[oldSelf.?preset.orValue('''')])'
+                  message: policy.model is immutable, since the stored rounds depend on it. Create another RefinementRun
+                - rule: self.?eval.?source.orValue("data/eval_heldout.jsonl") == oldSelf.?eval.?source.orValue("data/eval_heldout.jsonl")
+                  message: eval.source is immutable, since the stored rounds depend on it. Create another RefinementRun
+                - rule: self.?eval.?prompt_column.orValue("") == oldSelf.?eval.?prompt_column.orValue("")
+                  message: eval.prompt_column is immutable, since the stored rounds depend on it. Create another RefinementRun
+                - rule: self.?eval.?answer_column.orValue("") == oldSelf.?eval.?answer_column.orValue("")
+                  message: eval.answer_column is immutable, since the stored rounds depend on it. Create another RefinementRun
+                - rule: self.?eval.?metric.orValue("f1") == oldSelf.?eval.?metric.orValue("f1")
+                  message: eval.metric is immutable, since the stored rounds depend on it. Create another RefinementRun
+                - rule: self.?eval.?sealed.orValue(0.0) == oldSelf.?eval.?sealed.orValue(0.0)
+                  message: eval.sealed is immutable, since the stored rounds depend on it. Create another RefinementRun
+              suspend:
+                type: boolean
+                description: Start no more Kubeflow runs. One that has started may finish.
+              backoffLimit:
+                type: integer
+                description: How many times a failed or lost round is submitted again. The default is 3.
+                minimum: 0
+                maximum: 100
+              volumeClaimName:
+                type: string
+                description: A PersistentVolumeClaim to mount at /data. Required unless the store is on S3.
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                maxLength: 63
+              filesConfigMapName:
+                type: string
+                description: A ConfigMap to mount at /data/files, such as for the eval. The default is handicate-files, if
+                  it exists.
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                maxLength: 63
+              secretName:
+                type: string
+                description: A Secret whose keys become environment variables. The default is handicate-secrets, if it exists.
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                maxLength: 63
+              placement:
+                type: object
+                description: Where the steps run. A field left out takes the operator's default.
+                properties:
+                  image:
+                    type: string
+                    description: Image of the steps that load a model.
+                    minLength: 1
+                    maxLength: 1024
+                  cpuImage:
+                    type: string
+                    description: Image of the steps that load none, and of every step when gpus is 0 and this object names
+                      no image.
+                    minLength: 1
+                    maxLength: 1024
+                  gpuType:
+                    type: string
+                    description: The GPU's resource name, such as nvidia.com/gpu.
+                    minLength: 1
+                    maxLength: 1024
+                  gpus:
+                    type: integer
+                    description: GPUs for each step that loads a model. 0 runs on CPUs.
+                    minimum: 0
+                    maximum: 64
+                  cpus:
+                    type: integer
+                    description: Cores for each step that loads a model.
+                    minimum: 1
+                    maximum: 1024
+                  memory:
+                    type: string
+                    description: Memory for each step that loads a model, such as 32Gi.
+                    pattern: ^[0-9]+(\.[0-9]+)?[MGT]i?$
+                    maxLength: 20
+                  nodeSelector:
+                    type: object
+                    description: Node labels for the steps that load a model.
+                    additionalProperties:
+                      type: string
+                  tolerations:
+                    type: array
+                    description: Tolerations for the steps that load a model.
+                    items:
+                      type: object
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                          enum:
+                          - Equal
+                          - Exists
+                        value:
+                          type: string
+                        effect:
+                          type: string
+                          enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                        tolerationSeconds:
+                          type: integer
+            x-kubernetes-validations:
+            - rule: self.config.store.startsWith('s3://') || has(self.volumeClaimName)
+              message: 'a store in a folder needs a volume: set spec.volumeClaimName, or give an s3:// address'
+          status:
+            type: object
+            properties:
+              observedGeneration:
+                type: integer
+              phase:
+                type: string
+                enum:
+                - Pending
+                - Running
+                - Suspended
+                - Complete
+                - Failed
+              conditions:
+                type: array
+                description: Ready, Reconciling, Stalled, Complete, Failed and Suspended.
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - observedGeneration
+                  - lastTransitionTime
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              completedRounds:
+                type: integer
+                description: How many rounds the store held when a run last reported.
+              baseline:
+                type: number
+                description: The base model's score.
+              champion:
+                type: object
+                description: The model that the next round starts from.
+                required:
+                - round
+                properties:
+                  round:
+                    type: integer
+                    description: 0 is the base model.
+                  score:
+                    type: number
+                  adapter:
+                    type: string
+                    description: The adapter's content hash, which names its folder in the store.
+                  commit:
+                    type: string
+                    description: The adapter's commit on the Hub.
+              lastAttempt:
+                type: object
+                description: The latest Kubeflow run, finished or not.
+                required:
+                - round
+                - serial
+                - name
+                - generation
+                - retry
+                - state
+                - since
+                properties:
+                  round:
+                    type: integer
+                  serial:
+                    type: integer
+                    description: Counts every attempt of this object, from 1.
+                  name:
+                    type: string
+                    description: The Kubeflow run's display name, and the owner of the store's lease.
+                  generation:
+                    type: integer
+                    description: The generation of the spec that was submitted.
+                  retry:
+                    type: integer
+                    description: How many attempts at this round, with this generation, failed before this one.
+                  state:
+                    type: string
+                    enum:
+                    - Submitting
+                    - Running
+                    - Canceling
+                    - Succeeded
+                    - Exhausted
+                    - Failed
+                  since:
+                    type: string
+                    format: date-time
+                    description: When it entered this state.
+                  runId:
+                    type: string
+                    description: The Kubeflow run's ID.
+                  reason:
+                    type: string
+                  message:
+                    type: string
+              history:
+                type: array
+                description: The latest finished rounds, oldest first.
+                maxItems: 20
+                items:
+                  type: object
+                  required:
+                  - round
+                  - outcome
+                  - reason
+                  - finished
+                  properties:
+                    round:
+                      type: integer
+                    outcome:
+                      type: string
+                      enum:
+                      - kept
+                      - rejected
+                      - no_signal
+                    reason:
+                      type: string
+                    score:
+                      type: number
+                    delta:
+                      type: number
+                      description: The change from the champion that the round began with.
+                    interval:
+                      type: array
+                      description: The 95% interval of delta.
+                      items:
+                        type: number
+                    finished:
+                      type: string
+                    commit:
+                      type: string
+                      description: The adapter's commit on the Hub.
+              columns:
+                type: object
+                description: Rounded text for kubectl get. Programs should read the other fields.
+                properties:
+                  round:
+                    type: string
+                  score:
+                    type: string
+                  delta:
+                    type: string
+            default:
+              observedGeneration: -1

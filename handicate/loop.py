@@ -3,15 +3,19 @@
 from handicate import preflight
 from handicate.config import Config
 from handicate.errors import InputError
+from handicate.evaluation.sealed import split
+from handicate.evaluation.sensitivity import sensitivity
 from handicate.progress import log
 from handicate.run import Run
 from handicate.steps.perform import STEPS, perform
 from handicate.steps.publish import discard_raw
+from handicate.stopping import ending_cleanly
 from handicate.store.writer import writing
 
 __all__ = ["STEPS", "run", "step"]
 
 
+@ending_cleanly()
 def run(config: Config) -> None:
     """Run or resume until the store holds `config.rounds` rounds, or the corpus runs out."""
     context = Run(config)
@@ -38,13 +42,15 @@ def run(config: Config) -> None:
 
 def _prepare(context: Run) -> None:
     preflight.check_data(context, online=True)
-    preflight.check_models(context)
+    preflight.check_judge(context)
+    preflight.check_policy(context)
     config = context.config
-    log.info(
-        "policy %s on %s, judge %s", config.policy.model, context.hardware.name, config.judge.url or config.judge.model
-    )
+    judge = (config.judge.url or config.judge.model) if config.needs_judge else "not needed"
+    log.info("policy %s on %s, judge %s", config.policy.model, context.hardware.name, judge)
+    log.info("%s", sensitivity(split(context.eval_items, config.eval.sealed).open))
 
 
+@ending_cleanly()
 def step(config: Config, name: str, number: int, attempt: str | None = None) -> None:
     """Run one step. Calls that share an `attempt` hold the store's lease from the first until `publish`."""
     if name not in STEPS:
@@ -56,12 +62,17 @@ def step(config: Config, name: str, number: int, attempt: str | None = None) -> 
     if context.store.ledger().eval is None:
         if (name, number) != ("curate", 1):
             raise InputError(f"{config.store}: this run has not begun. Start with `curate` of round 1.")
-        _prepare(context)
+        preflight.check_data(context, online=True)
+        preflight.check_judge(context)
+        if config.needs_judge and not config.judge.url:  # otherwise this step may have too small a machine
+            preflight.check_policy(context)
     with writing(context.store, attempt) as context.writer:
         context.writer.hand_on = attempt is not None
         preflight.check_store(context)
         if name != "publish":
             preflight.pin(context)
+        if name == "sample" and number == len(context.store.ledger().rounds) + 1 == 1:
+            preflight.check_policy(context)
         perform(context, name, number)
         ledger = context.store.ledger()
         if number <= len(ledger.rounds) or ledger.exhausted:

@@ -1,6 +1,8 @@
 """Progress of long work: a bar with an ETA on a terminal, plain log lines elsewhere."""
 
+import io
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,6 +16,21 @@ SECONDS_BETWEEN_LINES = 30
 Advance = Callable[[int], None]
 
 
+def set_up_output(*, quiet: bool = False) -> None:
+    """For a process of Handicate's own. As a library, it leaves logging to its caller."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    for name in ("TRANSFORMERS_VERBOSITY", "DATASETS_VERBOSITY", "HF_HUB_VERBOSITY"):
+        os.environ.setdefault(name, "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a model can say more than the terminal's encoding can
+        sys.stdout.reconfigure(errors="backslashreplace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
 def unseen(amount: int) -> None:
     """The progress of work that nobody watches."""
 
@@ -21,7 +38,7 @@ def unseen(amount: int) -> None:
 @contextmanager
 def track(label: str | None, total: int) -> Iterator[Advance]:
     """Yield a function to call with each amount done. Work without a label is part of other work, and silent."""
-    if label is None or total == 0:
+    if label is None or total == 0 or log.level > logging.INFO:
         yield unseen
     elif sys.stderr.isatty():
         columns = TextColumn("  {task.description}"), BarColumn(), MofNCompleteColumn(), TextColumn("ETA")

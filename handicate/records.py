@@ -13,8 +13,9 @@ Requirement = Literal["no-regression", "improvement"]
 Outcome = Literal["kept", "rejected", "no_signal"]
 Figures = dict[str, int | float]
 Curves = dict[str, list[float]]
-"""A value for each training step. Distillation has `distill_loss`. GRPO has `reward`, `length` (tokens), `entropy`,
-`diversity` (the share of a group's answers that are distinct) and, where they exist, `judge` and `reference`."""
+"""A value for each training step. Distillation has `distill_loss`. GRPO has `reward`, `length` (tokens), `diversity`
+(the share of a group's answers that are distinct), `tied`, `truncated` and, where they exist, `entropy`, `judge` and
+`reference`. In the ledger, a curve of over 200 steps is cut into 200 equal stretches, and holds their means."""
 
 
 class Record(BaseModel):
@@ -42,6 +43,10 @@ class Case(Record):
     weak: tuple[str, ...] = ()
     """The scenarios that the policy fails most, for an environment that makes up harder ones."""
 
+    @property
+    def id(self) -> str:
+        return f"{self.scenario}#{self.seed}"
+
 
 class Task(Record):
     id: str
@@ -66,6 +71,26 @@ class Candidate(Record):
     @property
     def answer(self) -> str:
         return self.turns[-1].content
+
+
+class Played(Record):
+    """A finished episode, and what the environment made of it."""
+
+    case: Case
+    turns: tuple[Turn, ...]
+    """The prompt, and then each call with the tool's answer. A turn that held no call has no loss."""
+    reward: float
+    score: float
+    solved: bool
+    feedback: str | None = None
+    truncated: bool = False
+
+    @property
+    def calls(self) -> list[str]:
+        return [turn.content for turn in self.turns if turn.loss]
+
+    def reaches(self, threshold: float) -> bool:
+        return self.solved and self.score >= threshold
 
 
 class Verdict(Record):

@@ -1,12 +1,17 @@
 """What a step works with: the config, the store, and models that load when first needed, once a process."""
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from handicate.agents.loading import eval_cases, load_environment
 from handicate.config import Config
+from handicate.curriculum import Curriculum, CurriculumState
 from handicate.data.contamination import EvalGuard
 from handicate.data.questions import read_eval
+from handicate.environment import Environment
+from handicate.errors import InputError
 from handicate.judges.backend import Backend
 from handicate.judges.judge import Judge
 from handicate.judges.rubrics import Rubrics
@@ -16,6 +21,7 @@ from handicate.store.store import Store
 from handicate.store.writer import Writer
 
 if TYPE_CHECKING:
+    from handicate.agents.play import Agent
     from handicate.models.hardware import Hardware
     from handicate.models.policy import Policy
 
@@ -37,12 +43,38 @@ class Run:
 
     @cached_property
     def eval_items(self) -> list[EvalItem]:
-        """The store's frozen copy, or before the first round the user's file."""
-        return self.store.eval_items(self.store.ledger()) or read_eval(self.config.eval)
+        """The store's frozen copy, or before the first round what the config names."""
+        return self.store.eval_items(self.store.ledger()) or self.configured_eval()
+
+    def configured_eval(self) -> list[EvalItem]:
+        config = self.config
+        items = read_eval(config.eval) if config.eval.source else []
+        cases = eval_cases(self.environment, config.environment) if config.environment.name else []
+        if clash := {item.id for item in items} & {item.id for item in cases}:
+            raise InputError(f"{config.eval.source}: the id {min(clash)!r} is one of the environment's. Change it.")
+        return items + cases
+
+    @cached_property
+    def environment(self) -> Environment:
+        return load_environment(self.config.environment)
+
+    @cached_property
+    def agent(self) -> "Agent":
+        from handicate.agents.play import Agent
+
+        return Agent(self.policy, self.environment, self.config.environment)
+
+    def curriculum(self, name: str, states: Mapping[str, CurriculumState]) -> Curriculum:
+        return Curriculum(states.get(name, CurriculumState()), self.seed("curriculum", name))
+
+    def unload(self) -> None:
+        """Let go of the models. They load again when next needed."""
+        for name in ("agent", "policy", "backend"):
+            vars(self).pop(name, None)
 
     @cached_property
     def guard(self) -> EvalGuard:
-        return EvalGuard(self.eval_items)
+        return EvalGuard([item for item in self.eval_items if not item.case])
 
     @cached_property
     def rubrics(self) -> Rubrics:

@@ -12,7 +12,7 @@ from handicate.judges.judge import Judge
 from handicate.judges.rubrics import Rubrics
 from handicate.models.packing import Row, target_logits
 from handicate.records import Candidate, Verdict
-from handicate.steps.train import why_no_signal
+from handicate.steps.fit import why_no_signal
 from handicate.training import grpo as grpo_module
 from handicate.training.distill import distill
 from handicate.training.grpo import grpo

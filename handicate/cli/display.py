@@ -53,8 +53,11 @@ def status_of(store: Store) -> dict[str, Any]:
         "champion": ledger.champion,
         "overall": overall,
         "exhausted": ledger.exhausted,
+        "sealed": [look.model_dump(mode="json", exclude={"scores", "baseline_scores"}) for look in ledger.looks],
         "rounds": [
-            one.model_dump(mode="json", exclude={"reading", "signatures", "scores", "baseline_scores"})
+            one.model_dump(
+                mode="json", exclude={"reading", "signatures", "scores", "baseline_scores", "champion_scores"}
+            )
             for one in ledger.rounds
         ],
     }
@@ -79,10 +82,15 @@ def show_rounds(store: Store) -> None:
     if overall := status["overall"]:
         base, champion = overall["base"], overall["champion"]
         print(f"Against the base model: {overall['delta']:+.3f}, 95% interval {_interval(overall['interval'])}.")
-        print(
-            f"Answers went from {base['words']:.1f} to {champion['words']:.1f} words. The share that contain "
-            f"the reference went from {base['contains']:.2f} to {champion['contains']:.2f}."
-        )
+        if "solved" in champion:
+            print(f"The share of episodes solved went from {base['solved']:.2f} to {champion['solved']:.2f}.")
+        else:
+            print(
+                f"Answers went from {base['words']:.1f} to {champion['words']:.1f} words. The share that contain "
+                f"the reference went from {base['contains']:.2f} to {champion['contains']:.2f}."
+            )
+    if looks := store.ledger().looks:
+        print(looks[-1].describe(len(looks)))
     if status["exhausted"]:
         print("The corpus has run out.")
 
@@ -92,7 +100,8 @@ def show_answers(store: Store) -> None:
     ledger = store.ledger()
     if (pair := _base_and_champion(store, ledger)) is None:
         return
-    rows = zip(store.eval_items(ledger), *pair, strict=True)
+    items = {item.id: item for item in store.eval_items(ledger)}
+    rows = [(items[before.id], before, after) for before, after in zip(*pair, strict=True)]
     changed = sorted(
         (row for row in rows if row[1].answer != row[2].answer), key=lambda row: row[1].score - row[2].score
     )

@@ -1,9 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` loads no model library."""
 
-import io
 import json
-import logging
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +10,7 @@ import typer
 from handicate.cli import gate, stores
 from handicate.cli.options import AsJson, ConfigFile, Overrides, StoreAddress
 from handicate.errors import HandicateError, first_line
+from handicate.progress import set_up_output
 
 app = typer.Typer(
     help="Improve an open language model in unattended rounds, gated by your own eval.",
@@ -50,17 +48,23 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     from handicate import preflight
     from handicate.config import load_config
     from handicate.data.questions import eval_digest
+    from handicate.evaluation.sealed import split
+    from handicate.evaluation.sensitivity import detectable, sensitivity
     from handicate.run import Run
 
     context = Run(load_config(config_file, overrides or []))
     preflight.check_store(context)
     counts = preflight.check_data(context, online=False)
-    summary = {"items": len(context.eval_items), "digest": eval_digest(context.eval_items)}
+    items = context.eval_items
+    deciding = split(items, context.config.eval.sealed).open
+    summary = {"items": len(items), "digest": eval_digest(items)}
+    summary |= {"sealed": len(items) - len(deciding), "detectable": detectable(deciding)}
     if as_json:
         print(json.dumps({"config": context.config.model_dump(mode="json"), "eval": summary, "data": counts}, indent=2))
     else:
         found = "".join(f", {name} {count}" for name, count in counts.items())
         print(f"{config_file} is valid: eval items {summary['items']}{found}.\nEval digest: {summary['digest']}")
+        print(sensitivity(deciding))
 
 
 @app.command()
@@ -108,23 +112,8 @@ for command in (*stores.COMMANDS, gate.gate):
     app.command()(command)
 
 
-def _set_up_output() -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    for name in ("TRANSFORMERS_VERBOSITY", "DATASETS_VERBOSITY", "HF_HUB_VERBOSITY"):
-        os.environ.setdefault(name, "error")
-    if not sys.stderr.isatty():
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a model can say more than the terminal's encoding can
-        sys.stdout.reconfigure(errors="backslashreplace")
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
-    log = logging.getLogger("handicate")
-    log.handlers, log.propagate = [handler], False
-    log.setLevel(logging.INFO)
-
-
 def main() -> None:
-    _set_up_output()
+    set_up_output()
     try:
         app()
     except HandicateError as error:

@@ -37,6 +37,7 @@ _PATHS = (
     "eval.source",
     "replay.source",
     "judge.rubrics",
+    "policy.adapter_dir",
     "audit.pairs",
     "environment.scenarios",
     "train.log_dir",
@@ -98,16 +99,20 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _flatten(text: str | bytes, place: str) -> Iterator[tuple[str, object]]:
-    if len(text) > MAX_BYTES:
-        raise InputError(f"{place}: a config may be 1 MiB at most. Is this the right file?")
+def read_yaml(text: str | bytes, place: str) -> Any:
     try:
-        document = yaml.load(text, _Loader)
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{place}{line}: not valid YAML: {error.problem}.") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise InputError(f"{place}: not valid YAML. Save it as UTF-8 text.") from None
+
+
+def _flatten(text: str | bytes, place: str) -> Iterator[tuple[str, object]]:
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{place}: a config may be 1 MiB at most. Is this the right file?")
+    document = read_yaml(text, place)
     if not isinstance(document, dict):
         raise InputError(f"{place}: expected `key: value` lines, with `store` at least. `handicate init` writes some.")
     for name, value in document.items():
@@ -142,6 +147,9 @@ def _locate(key: str, value: object, base: Path, origin: str) -> object:
     """Make a local path absolute, and leave the name of something on the Hub as it is."""
     if key in _LISTS and isinstance(value, str):
         return [name.strip() for name in value.strip("[]").split(",") if name.strip()]
+    if key == "environment.name" and isinstance(value, str) and ".py:" in value:
+        file, _, member = value.rpartition(":")
+        return f"{(base / file).resolve()}:{member}"
     if key not in _PATHS + _PATHS_OR_HUB_NAMES or type(value) not in (str, int, float) or value == "":
         return value
     value = str(value)

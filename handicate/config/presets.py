@@ -11,6 +11,7 @@ _CPU: dict[str, object] = {
     "policy.max_prompt_tokens": 1024,
     "judge.model": "google/flan-t5-base",
     "judge.max_new_tokens": 48,
+    "audit.tasks": 12,
     "curate.documents": 40,
     "curate.chunk_chars": 1500,
     "curate.passage_chars": 60,
@@ -53,6 +54,7 @@ _CPU_GRPO_ALONE: dict[str, object] = {
 _TINY: dict[str, object] = _CPU | {
     "policy.max_new_tokens": 8,
     "judge.max_new_tokens": 24,
+    "audit.tasks": 3,
     "curate.documents": 3,
     "curate.passages": 4,
     "curate.questions": 2,
@@ -66,6 +68,11 @@ _TINY: dict[str, object] = _CPU | {
     "train.distill_learning_rate": 5e-4,
     "train.steps": 2,
     "train.prompts_per_step": 1,
+    "environment.episodes": 1,
+    "environment.demonstrations": 2,
+    "environment.eval_variants": 0,
+    "environment.max_turns": 2,
+    "environment.turn_tokens": 16,
 }
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from handicate.records import Metric, Requirement
 
@@ -12,6 +12,20 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
+
+
+def _api_root(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must look like http://host:8000/v1")
+    if parts.username or parts.password or parts.query:
+        raise ValueError(
+            "must hold no credentials or query. Put the key in HANDICATE_JUDGE_API_KEY or HANDICATE_POLICY_API_KEY"
+        )
+    return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")
+
+
+ApiRoot = Annotated[Name, AfterValidator(_api_root)]
 
 
 class Section(BaseModel):
@@ -32,13 +46,14 @@ class PolicyConfig(Section):
     max_new_tokens: Size = 256
     max_prompt_tokens: Size = 2048
     engine: Literal["auto", "transformers", "vllm"] = "auto"
-    url: Name | None = None
+    url: ApiRoot | None = None
+    adapter_dir: Name | None = None
 
 
 class JudgeConfig(Section):
     model: Name = "Qwen/Qwen2.5-7B-Instruct"
     trust_remote_code: bool = False
-    url: Name | None = None
+    url: ApiRoot | None = None
     accept_threshold: Share = 0.7
     reference_weight: Share = 0.5
     rubrics: Name | None = None
@@ -49,18 +64,6 @@ class JudgeConfig(Section):
     retries: Annotated[int, Field(ge=0, le=10)] = 2
     api_key_env: Name = "HANDICATE_JUDGE_API_KEY"
     extra_body: dict[str, Any] = {}
-
-    @field_validator("url")
-    @classmethod
-    def _api_root(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("must look like http://host:8000/v1")
-        if parts.username or parts.password or parts.query:
-            raise ValueError("must hold no credentials or query. Put the key in HANDICATE_JUDGE_API_KEY")
-        return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")
 
 
 class AuditConfig(Section):
@@ -93,7 +96,7 @@ class EnvironmentConfig(Section):
     name: Name | None = None
     scenarios: Name | None = None
     tiers: Annotated[tuple[Name, ...], Field(min_length=1)] | None = None
-    share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    share: Share = 0.5
     episodes: Size = 200
     demonstrations: Count = 400
     eval_variants: Annotated[int, Field(ge=0, le=1000)] = 4
@@ -172,6 +175,11 @@ class Config(Section):
     eval: EvalConfig = EvalConfig()
     publish: PublishConfig = PublishConfig()
 
+    @property
+    def needs_judge(self) -> bool:
+        """An environment scores its own episodes."""
+        return bool(self.corpus.source or self.prompts.source)
+
     @model_validator(mode="after")
     def _can_learn(self) -> Self:
         if not (self.corpus.source or self.prompts.source or self.environment.name):
@@ -180,6 +188,10 @@ class Config(Section):
             raise ValueError("there is no eval to gate on. Set eval.source")
         if self.train.steps == 0 and self.train.distill_epochs == 0:
             raise ValueError("train.steps and train.distill_epochs are both 0, so nothing would train. Raise one")
+        if self.policy.url and self.policy.engine == "transformers":
+            raise ValueError("policy.url names a vLLM server, but policy.engine is transformers. Unset one")
+        if self.train.prompts_per_step % self.train.gpus:
+            raise ValueError("train.prompts_per_step must be a multiple of train.gpus, as each GPU takes whole groups")
         if self.curate.min_chars > self.curate.chunk_chars // 2:
             raise ValueError("curate.min_chars is over half of curate.chunk_chars, which would drop chunks. Lower it")
         return self

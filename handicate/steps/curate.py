@@ -1,15 +1,20 @@
-"""Curate: choose this round's documents and prompts, and have the judge write tasks and notes."""
+"""Curate: choose this round's documents, prompts and cases, and have the judge write tasks and notes."""
 
+import math
 import random
 
+from handicate.curriculum import CurriculumState
 from handicate.data.chunking import passages
 from handicate.data.corpus import Corpus, Selection
-from handicate.data.questions import draw_prompts, read_prompts
+from handicate.data.questions import read_prompts
 from handicate.data.replay import bounded, sample_for_replay
 from handicate.judges.writing import write_notes, write_tasks
-from handicate.records import Task
+from handicate.records import Case, Task
 from handicate.run import Run
 from handicate.steps.outputs import Curated
+
+WEAKEST = 5
+"""How many of the scenarios that the policy fails most are named to the environment."""
 
 
 def curate(run: Run, number: int) -> Curated | None:
@@ -23,21 +28,16 @@ def curate(run: Run, number: int) -> Curated | None:
     documents = [passages(text, config.curate.passage_chars) for text in selection.texts] if selection else []
     every = [passage for document in documents for passage in document]
     chosen = bounded(every, config.curate.passages or len(every), rng)
-    judge = run.judge()
-    written = write_tasks(judge, chosen, config.curate, run.seed(number, "tasks"))
-    # Notes teach facts, which an open-book policy is given in its prompt.
-    per_document = config.curate.notes if config.curate.style == "closed-book" else 0
-    topics = [topic for one in documents for topic in (rng.sample(one, len(one)) * per_document)[:per_document]]
-    notes = [note for note in write_notes(judge, topics, run.seed(number, "notes")) if not run.guard.carries(note)]
+    written, notes = _write(run, number, documents, chosen, rng) if documents else ([], [])
     tasks = [task for task in written if _is_clean(run, task)]
-
-    prompts: list[Task] = []
-    if config.prompts.source:
-        clean = [task for task in read_prompts(config.prompts) if _is_clean(run, task)]
-        prompts = draw_prompts(clean, ledger.prompts_drawn, config.prompts.per_round, run.seed("prompts"))
+    prompts, after_prompts = _prompts(run)
+    episodes, after_episodes = _episodes(run, number, min(len(prompts + tasks), config.train.sampled_tasks))
 
     return Curated(
         tasks=prompts + tasks,
+        prompts=[task.id for task in prompts],
+        episodes=episodes,
+        curriculum=ledger.curriculum | after_prompts | after_episodes,
         notes=notes,
         replay=sample_for_replay(every, rng),
         reading=selection.reading if selection else None,
@@ -52,8 +52,51 @@ def curate(run: Run, number: int) -> Curated | None:
             "tasks_in_eval": len(written) - len(tasks),
             "notes": len(notes),
             "prompts": len(prompts),
-        },
+        }
+        | ({"cases": len(episodes)} if episodes else {}),
     )
+
+
+def _write(
+    run: Run, number: int, documents: list[list[str]], chosen: list[str], rng: random.Random
+) -> tuple[list[Task], list[str]]:
+    judge, config = run.judge(), run.config.curate
+    tasks = write_tasks(judge, chosen, config, run.seed(number, "tasks"))
+    # Notes teach facts, which an open-book policy is given in its prompt.
+    per_document = config.notes if config.style == "closed-book" else 0
+    topics = [topic for one in documents for topic in (rng.sample(one, len(one)) * per_document)[:per_document]]
+    return tasks, [
+        note for note in write_notes(judge, topics, run.seed(number, "notes")) if not run.guard.carries(note)
+    ]
+
+
+def _prompts(run: Run) -> tuple[list[Task], dict[str, CurriculumState]]:
+    config = run.config.prompts
+    if not config.source:
+        return [], {}
+    clean = {task.id: task for task in read_prompts(config) if _is_clean(run, task)}
+    curriculum = run.curriculum("prompts", run.store.ledger().curriculum)
+    drawn = curriculum.draw([(name, "prompts") for name in clean], config.per_round, unique=True)
+    return [clean[name] for name in drawn], {"prompts": curriculum.state}
+
+
+def _episodes(run: Run, number: int, other_tasks: int) -> tuple[list[Task], dict[str, CurriculumState]]:
+    config = run.config.environment
+    if not config.name:
+        return [], {}
+    count = config.episodes
+    if other_tasks and config.share < 1:
+        count = min(count, math.ceil(other_tasks * config.share / (1 - config.share)))
+    environment, curriculum = run.environment, run.curriculum("scenarios", run.store.ledger().curriculum)
+    pool, weakness = [(one.id, one.tier) for one in environment.scenarios()], curriculum.weakness()
+    weak = tuple(
+        sorted((name for name, _ in pool if weakness.get(name)), key=weakness.__getitem__)[: -WEAKEST - 1 : -1]
+    )
+    cases = [
+        Case(scenario=name, seed=run.seed(number, "case", index), weak=weak)
+        for index, name in enumerate(curriculum.draw(pool, count, environment.weights))
+    ]
+    return [Task(id=case.id, turns=(), question="", case=case) for case in cases], {"scenarios": curriculum.state}
 
 
 def _is_clean(run: Run, task: Task) -> bool:

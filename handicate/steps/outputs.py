@@ -4,8 +4,23 @@ from typing import ClassVar, Self
 
 from pydantic import ValidationError
 
+from handicate.curriculum import CurriculumState
 from handicate.errors import InputError
-from handicate.records import Candidate, Cursor, Curves, Decision, Figures, Reading, Record, Task, Verdict
+from handicate.evaluation.sealed import Look
+from handicate.records import (
+    Candidate,
+    Cursor,
+    Curves,
+    Decision,
+    Example,
+    Figures,
+    Played,
+    Reading,
+    Record,
+    Task,
+    Turn,
+    Verdict,
+)
 from handicate.run import Run
 from handicate.store.store import scratch
 
@@ -44,11 +59,17 @@ class Curated(Output):
     signatures: list[str]
     cursor: Cursor | None
     prompts_drawn: int
+    prompts: list[str] = []
+    """Which of the tasks are the user's."""
+    episodes: list[Task] = []
+    """The cases to play in the environment."""
+    curriculum: dict[str, CurriculumState] = {}
 
 
 class Sampled(Output):
     step = "sample"
     candidates: list[Candidate]
+    episodes: list[Played] = []
 
 
 class Judged(Output):
@@ -57,6 +78,19 @@ class Judged(Output):
     """One for each candidate, in order."""
     marked: list[str]
     """The tasks whose candidates scored differently."""
+    curriculum: dict[str, CurriculumState] = {}
+
+
+class Material(Output):
+    """The first part of the train step's work."""
+
+    step = "material"
+    examples: list[Example] = []
+    episodes: list[tuple[Turn, ...]] = []
+
+    @staticmethod
+    def checkpoint(number: int) -> str:
+        return f"{scratch(number)}/checkpoint"
 
 
 class Trained(Output):
@@ -77,3 +111,5 @@ class Gated(Output):
     baseline: float
     baseline_scores: str
     scores: str | None = None
+    champion_scores: str | None = None
+    look: Look | None = None

@@ -14,6 +14,7 @@ from handicate.steps.judge import judge
 from handicate.steps.outputs import Curated, Gated, Judged, Output, Sampled, Trained
 from handicate.steps.publish import discard_raw, publish
 from handicate.steps.sample import sample
+from handicate.steps.train import SETTINGS as TRAIN_SETTINGS
 from handicate.steps.train import train
 
 
@@ -29,11 +30,26 @@ _STEPS = {
     "curate": _Step(
         curate,
         Curated,
-        {"seed": True, "corpus": True, "prompts": True, "curate": True, "judge": {"model", "max_new_tokens"}},
+        {
+            "seed": True,
+            "corpus": True,
+            "prompts": True,
+            "curate": True,
+            "judge": {"model", "max_new_tokens"},
+            "environment": {"name", "scenarios", "tiers", "share", "episodes"},
+        },
     ),
-    "sample": _Step(sample, Sampled, {"policy": True, "train": {"generations", "sampled_tasks", "temperature"}}),
+    "sample": _Step(
+        sample,
+        Sampled,
+        {
+            "policy": {"model", "system_prompt", "max_new_tokens", "max_prompt_tokens"},
+            "train": {"generations", "sampled_tasks", "temperature"},
+            "environment": {"max_turns", "max_tokens", "turn_tokens"},
+        },
+    ),
     "judge": _Step(judge, Judged, {"judge": {"accept_threshold", "reference_weight"}}),
-    "train": _Step(train, Trained, {"train": True, "replay": True, "eval": {"by_stage"}}),
+    "train": _Step(train, Trained, TRAIN_SETTINGS),
     "gate": _Step(gate, Gated, {"eval": {"metric", "tolerance", "require"}}),
 }
 STEPS = (*_STEPS, "publish")

@@ -20,6 +20,7 @@ def scores(
         [item.id for item in items],
         config.eval.metric,
         (config.policy.system_prompt, config.policy.max_new_tokens),
+        config.environment.model_dump(include={"name", "max_turns", "max_tokens", "turn_tokens"}),
         (
             run.policy_ref.name,
             run.policy_ref.revision,
@@ -31,17 +32,31 @@ def scores(
     if saved := run.store.scores(key):
         return key, saved
     run.policy.use(adapter)
-    answers = run.policy.answer([item.turns for item in items], f"scoring the {name}")
-    results = [
-        Score(
-            id=item.id,
-            score=measure(item.metric or config.eval.metric, answer, item.answers),
-            contains=measure("contains", answer, item.answers),
-            answer=answer,
-            group=item.group,
-            slice=item.slice,
-        )
-        for item, answer in zip(items, answers, strict=True)
-    ]
+    asked, cases = [item for item in items if not item.case], [item for item in items if item.case]
+    found = _answered(run, asked, f"scoring the {name}") + _played(run, cases, f"playing the {name}")
+    by_id = {score.id: score for score in found}
+    results = [by_id[item.id].model_copy(update={"group": item.group, "slice": item.slice}) for item in items]
     run.writer.put_scores(key, results)
     return key, results
+
+
+def _answered(run: Run, items: Sequence[EvalItem], label: str) -> list[Score]:
+    return [
+        Score(
+            id=item.id,
+            score=measure(item.metric or run.config.eval.metric, answer, item.answers),
+            contains=measure("contains", answer, item.answers),
+            answer=answer,
+        )
+        for item, answer in zip(items, run.policy.answer([item.turns for item in items], label), strict=True)
+    ]
+
+
+def _played(run: Run, items: Sequence[EvalItem], label: str) -> list[Score]:
+    if not items:
+        return []
+    episodes = run.agent.play([run.agent.begin(item.case) for item in items if item.case], label=label)
+    return [
+        Score(id=item.id, score=one.score, solved=one.solved, contains=one.solved, answer="\n".join(one.calls))
+        for item, one in zip(items, episodes, strict=True)
+    ]

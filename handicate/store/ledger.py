@@ -4,8 +4,10 @@ import json
 
 from pydantic import ValidationError
 
+from handicate.curriculum import CurriculumState
 from handicate.errors import HandicateError
 from handicate.evaluation.audit import Audit
+from handicate.evaluation.sealed import Look
 from handicate.records import Cursor, Curves, Decision, Figures, Reading, Record
 
 FORMAT = 2
@@ -35,6 +37,7 @@ class EvalPin(Record):
     digest: str
     items: int
     file: str
+    sealed: float = 0.0
 
 
 class Round(Decision):
@@ -50,6 +53,8 @@ class Round(Decision):
     signatures: str | None
     figures: dict[str, Figures]
     finished: str
+    champion_scores: str | None = None
+    """The results that it was compared with."""
     curves: Curves = {}
     commit: str | None = None
     """The Hub commit that holds its adapter, once it is pushed."""
@@ -73,6 +78,10 @@ class Ledger(Record):
     prompts_drawn: int = 0
     exhausted: bool = False
     replay: str | None = None
+    curriculum: dict[str, CurriculumState] = {}
+    """Of `prompts` and of `scenarios`."""
+    looks: tuple[Look, ...] = ()
+    """Each time that the eval's sealed part was scored."""
     audit: Audit | None = None
     fence: int = 0
     lease: Lease | None = None

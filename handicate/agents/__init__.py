@@ -1,0 +1,1 @@
+"""Models acting in an environment."""

@@ -1,0 +1,136 @@
+"""How one model hears about tools, calls them, and is answered.
+
+An episode only ever grows by appending token ids, so training sees exactly what sampling saw, whatever a chat
+template would do to earlier turns.
+"""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from jinja2 import TemplateError
+from trl.chat_template_utils import add_response_schema, parse_response, supports_tool_calling
+
+from handicate.agents import plain
+from handicate.environment import Call, Environment, Malformed, Tool
+from handicate.models.loading import Codec
+from handicate.models.packing import Row
+from handicate.records import Turn
+
+Message = dict[str, Any]
+_USER = {"role": "user", "content": "?"}
+_MARK = "OBSERVATION"
+
+
+def schemas(tools: Sequence[Tool]) -> list[Any]:
+    """In the form that chat templates and OpenAI-compatible servers take."""
+    return [
+        {
+            "type": "function",
+            "function": {"name": t.name, "description": t.description, "parameters": dict(t.parameters)},
+        }
+        for t in tools
+    ]
+
+
+class Dialect:
+    """The plain format, in ordinary user and assistant turns."""
+
+    name = "plain"
+
+    def __init__(self, codec: Codec, environment: Environment) -> None:
+        self.codec, self.environment = codec, environment
+        self._stops = [codec.tokenizer.decode([token]) for token in sorted(codec.stops)]
+        self._opening = {
+            "role": "system",
+            "content": f"{environment.instructions}\n{plain.describe(environment.tools)}",
+        }
+
+    def _render(self, *messages: Message, prompt: bool = True, tools: Any = None) -> str:
+        return str(
+            self.codec.tokenizer.apply_chat_template(
+                list(messages), tools=tools, tokenize=False, add_generation_prompt=prompt, enable_thinking=False
+            )
+        )
+
+    def _ids(self, text: str) -> list[int]:
+        return list(self.codec.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def _asking(self, call: Call) -> Message:
+        return {"role": "assistant", "content": self.codec._inert(plain.write(call))}
+
+    def _answering(self, name: str, observation: str) -> Message:
+        return {"role": "user", "content": observation}
+
+    def open(self, prompt: str) -> list[int]:
+        prompt = self.codec._inert(prompt)
+        try:
+            return self._ids(self._render(self._opening, {"role": "user", "content": prompt}))
+        except TemplateError:  # some templates have no system turn
+            return self._ids(self._render({"role": "user", "content": f"{self._opening['content']}\n\n{prompt}"}))
+
+    def say(self, call: Call) -> list[int]:
+        """What the model would write to make this call, with its stop token."""
+        before, after = self._render(_USER), self._render(_USER, self._asking(call), prompt=False)
+        ids = self._ids(after[len(os.path.commonprefix([before, after])) :])  # noqa: RUF071 - text, not paths
+        end = next((index for index, token in enumerate(ids) if token in self.codec.stops), len(ids))
+        return [*ids, self.codec.end_of_turn][: end + 1]
+
+    def read(self, context: Sequence[int], ids: Sequence[int]) -> Call | Malformed:
+        return plain.read(self.codec.text(ids))
+
+    def reply(self, call: Call | Malformed, observation: str) -> list[int]:
+        """What follows the model's stop token, up to the start of its next turn."""
+        known = isinstance(call, Call) and any(call.name == tool.name for tool in self.environment.tools)
+        name = call.name if known and isinstance(call, Call) else "unknown"
+        asked = _USER, self._asking(Call(name))
+        head = self._render(*asked, self._answering(name, _MARK)).rpartition(_MARK)[0]
+        start = max((head.rfind(stop) + len(stop) for stop in self._stops if stop in head), default=len(head))
+        return self._ids(self._render(*asked, self._answering(name, self.codec._inert(observation)))[start:])
+
+    def rows(self, turns: Sequence[Turn]) -> list[Row]:
+        """A saved episode as one row for each call with a loss. Turns that held no call are left out."""
+        ids, rows = self.open(turns[0].content), []
+        for asked, answered in zip(turns[1::2], turns[2::2], strict=True):
+            if asked.loss and isinstance(call := plain.read(asked.content), Call):
+                rows.append(Row(ids, self.say(call)))
+                ids = ids + rows[-1].target + self.reply(call, answered.content)
+        return rows
+
+
+class NativeDialect(Dialect):
+    """The format of the model's own chat template."""
+
+    name = "native"
+
+    def open(self, prompt: str) -> list[int]:
+        system = {"role": "system", "content": self.environment.instructions}
+        user = {"role": "user", "content": self.codec._inert(prompt)}
+        return self._ids(self._render(system, user, tools=schemas(self.environment.tools)))
+
+    def _asking(self, call: Call) -> Message:
+        function = {"name": call.name, "arguments": dict(call.arguments)}
+        return {"role": "assistant", "content": "", "tool_calls": [{"type": "function", "function": function}]}
+
+    def _answering(self, name: str, observation: str) -> Message:
+        return {"role": "tool", "name": name, "content": observation}
+
+    def read(self, context: Sequence[int], ids: Sequence[int]) -> Call | Malformed:
+        message = parse_response(self.codec.tokenizer, list(ids), list(context), schemas(self.environment.tools))
+        calls = [call["function"] for call in message.get("tool_calls") or ()]
+        if len(calls) == 1 and isinstance(calls[0]["name"], str) and isinstance(calls[0]["arguments"], dict):
+            return Call(calls[0]["name"], calls[0]["arguments"])
+        return Malformed("Reply with exactly one tool call.")
+
+
+def dialect_for(codec: Codec, environment: Environment) -> Dialect:
+    """The model's own format if a call survives being written and read back in it, and otherwise the plain one."""
+    with suppress(ValueError, TypeError, TemplateError):
+        if supports_tool_calling(codec.tokenizer):
+            if getattr(codec.tokenizer, "response_template", None) is None:
+                add_response_schema(codec.tokenizer)
+            native, probe = NativeDialect(codec, environment), Call("probe", {"key": "two words"})
+            if native.read(native.open("?"), native.say(probe)) == probe and native.reply(probe, "?"):
+                return native
+    return Dialect(codec, environment)

@@ -16,6 +16,11 @@ class Tool:
     parameters: Mapping[str, Any]
     """A JSON schema of type `object`."""
 
+    def schema(self) -> Any:
+        """In the form that chat templates and OpenAI-compatible servers take."""
+        function = {"name": self.name, "description": self.description, "parameters": dict(self.parameters)}
+        return {"type": "function", "function": function}
+
 
 @dataclass(frozen=True, slots=True)
 class Call:

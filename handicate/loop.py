@@ -8,7 +8,7 @@ from handicate.evaluation.sensitivity import sensitivity
 from handicate.progress import log
 from handicate.run import Run
 from handicate.steps.perform import STEPS, perform
-from handicate.steps.publish import discard_raw
+from handicate.steps.publish import check_repo, discard_raw, push_owed
 from handicate.stopping import ending_cleanly
 from handicate.store.writer import writing
 
@@ -28,22 +28,30 @@ def run(config: Config) -> None:
         done = len(context.store.ledger().rounds)
         if done >= config.rounds:
             log.info("All %d round(s) are done. Raise `rounds` to go on.", done)
-            return
-        if not is_new:
-            _prepare(context)
-        preflight.check_store(context)
-        preflight.pin(context)
-        for number in range(done + 1, config.rounds + 1):
-            for name in STEPS:
-                perform(context, name, number)
-                if context.store.ledger().exhausted:
-                    return
+            push_owed(context)
+        else:
+            if not is_new:
+                _prepare(context)
+            preflight.check_store(context)
+            preflight.pin(context)
+            _rounds(context, range(done + 1, config.rounds + 1))
+
+
+def _rounds(context: Run, numbers: range) -> None:
+    for number in numbers:
+        for name in STEPS:
+            perform(context, name, number)
+            if context.store.ledger().exhausted:
+                push_owed(context)
+                return
+        push_owed(context)
 
 
 def _prepare(context: Run) -> None:
     preflight.check_data(context, online=True)
     preflight.check_judge(context)
     preflight.check_policy(context)
+    check_repo(context)
     config = context.config
     judge = (config.judge.url or config.judge.model) if config.needs_judge else "not needed"
     log.info("policy %s on %s, judge %s", config.policy.model, context.hardware.name, judge)
@@ -66,6 +74,8 @@ def step(config: Config, name: str, number: int, attempt: str | None = None) -> 
         preflight.check_judge(context)
         if config.needs_judge and not config.judge.url:  # otherwise this step may have too small a machine
             preflight.check_policy(context)
+    if name == "curate":
+        check_repo(context)
     with writing(context.store, attempt) as context.writer:
         context.writer.hand_on = attempt is not None
         preflight.check_store(context)
@@ -77,3 +87,5 @@ def step(config: Config, name: str, number: int, attempt: str | None = None) -> 
         ledger = context.store.ledger()
         if number <= len(ledger.rounds) or ledger.exhausted:
             context.writer.hand_on = False
+        if name == "publish":
+            push_owed(context)

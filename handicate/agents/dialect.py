@@ -13,7 +13,7 @@ from jinja2 import TemplateError
 from trl.chat_template_utils import add_response_schema, parse_response, supports_tool_calling
 
 from handicate.agents import plain
-from handicate.environment import Call, Environment, Malformed, Tool
+from handicate.environment import Call, Environment, Malformed
 from handicate.models.loading import Codec
 from handicate.models.packing import Row
 from handicate.records import Turn
@@ -23,17 +23,6 @@ _USER = {"role": "user", "content": "?"}
 _MARK = "OBSERVATION"
 
 
-def schemas(tools: Sequence[Tool]) -> list[Any]:
-    """In the form that chat templates and OpenAI-compatible servers take."""
-    return [
-        {
-            "type": "function",
-            "function": {"name": t.name, "description": t.description, "parameters": dict(t.parameters)},
-        }
-        for t in tools
-    ]
-
-
 class Dialect:
     """The plain format, in ordinary user and assistant turns."""
 
@@ -41,6 +30,7 @@ class Dialect:
 
     def __init__(self, codec: Codec, environment: Environment) -> None:
         self.codec, self.environment = codec, environment
+        self._tools = [tool.schema() for tool in environment.tools]
         self._stops = [codec.tokenizer.decode([token]) for token in sorted(codec.stops)]
         self._opening = {
             "role": "system",
@@ -82,8 +72,9 @@ class Dialect:
 
     def reply(self, call: Call | Malformed, observation: str) -> list[int]:
         """What follows the model's stop token, up to the start of its next turn."""
-        known = isinstance(call, Call) and any(call.name == tool.name for tool in self.environment.tools)
-        name = call.name if known and isinstance(call, Call) else "unknown"
+        name = next(
+            (t.name for t in self.environment.tools if isinstance(call, Call) and t.name == call.name), "unknown"
+        )
         asked = _USER, self._asking(Call(name))
         head = self._render(*asked, self._answering(name, _MARK)).rpartition(_MARK)[0]
         start = max((head.rfind(stop) + len(stop) for stop in self._stops if stop in head), default=len(head))
@@ -107,7 +98,7 @@ class NativeDialect(Dialect):
     def open(self, prompt: str) -> list[int]:
         system = {"role": "system", "content": self.environment.instructions}
         user = {"role": "user", "content": self.codec._inert(prompt)}
-        return self._ids(self._render(system, user, tools=schemas(self.environment.tools)))
+        return self._ids(self._render(system, user, tools=self._tools))
 
     def _asking(self, call: Call) -> Message:
         function = {"name": call.name, "arguments": dict(call.arguments)}
@@ -117,7 +108,7 @@ class NativeDialect(Dialect):
         return {"role": "tool", "name": name, "content": observation}
 
     def read(self, context: Sequence[int], ids: Sequence[int]) -> Call | Malformed:
-        message = parse_response(self.codec.tokenizer, list(ids), list(context), schemas(self.environment.tools))
+        message = parse_response(self.codec.tokenizer, list(ids), list(context), self._tools)
         calls = [call["function"] for call in message.get("tool_calls") or ()]
         if len(calls) == 1 and isinstance(calls[0]["name"], str) and isinstance(calls[0]["arguments"], dict):
             return Call(calls[0]["name"], calls[0]["arguments"])

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from handicate.cli import gate, stores
+from handicate.cli import gate, incidents, operator, stores
 from handicate.cli.options import AsJson, ConfigFile, Overrides, StoreAddress
 from handicate.errors import HandicateError, first_line
 from handicate.progress import set_up_output
@@ -108,8 +108,9 @@ def status(store: StoreAddress, as_json: AsJson = False) -> None:
         show_rounds(Store.existing(store))
 
 
-for command in (*stores.COMMANDS, gate.gate):
+for command in (*stores.COMMANDS, gate.gate, operator.operator):
     app.command()(command)
+app.add_typer(incidents.app, name="incidents")
 
 
 def main() -> None:

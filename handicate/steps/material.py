@@ -2,6 +2,7 @@
 
 from statistics import fmean
 
+from handicate.agents.transcript import demonstration
 from handicate.curriculum import Curriculum, CurriculumState
 from handicate.records import Case, Figures, Played, Turn
 from handicate.run import Run
@@ -35,8 +36,6 @@ def _answers(run: Run, number: int, curated: Curated, sampled: Sampled, judged: 
 
 def _episodes(run: Run, number: int, sampled: list[Played]) -> tuple[list[Turns], Figures]:
     """The best accepted episode of each case, after a second try where none was, and demonstrations."""
-    from handicate.agents.play import demonstration
-
     config, threshold = run.config, run.config.judge.accept_threshold
     # A policy that never got as far as one call has nothing to revise.
     failed = [one for one in best(sampled) if not one.reaches(threshold) and one.feedback and one.calls]

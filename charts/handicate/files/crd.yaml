@@ -127,6 +127,10 @@ spec:
                         type: string
                         minLength: 1
                         nullable: true
+                      adapter_dir:
+                        type: string
+                        minLength: 1
+                        nullable: true
                   judge:
                     type: object
                     properties:
@@ -281,10 +285,9 @@ spec:
                         nullable: true
                       share:
                         type: number
+                        minimum: 0
                         maximum: 1
                         description: The default, unless the preset sets one, is 0.5.
-                        minimum: 0
-                        exclusiveMinimum: true
                       episodes:
                         type: integer
                         minimum: 1

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from handicate.evaluation.slices import SliceChange, slice_changes
-from handicate.evaluation.statistics import SIGNIFICANCE, compare
+from handicate.evaluation.statistics import SIGNIFICANCE, compare, describe_p
 from handicate.records import Decision, Outcome, Requirement, Score
 
 _ROUNDING = 1e-12
@@ -28,9 +28,9 @@ def decide(
     elif lost := [change for change in slice_changes(before, after, tolerance, base) if change.lost]:
         reason = _forgetting(lost)
     elif require == "improvement" and result.p_value > SIGNIFICANCE:
-        reason = f"no significant gain (p = {result.p_value:.3f})"
+        reason = f"no significant gain ({describe_p(result.p_value)})"
     elif require == "improvement":
-        outcome, reason = "kept", f"a significant gain (p = {result.p_value:.4f})"
+        outcome, reason = "kept", f"a significant gain ({describe_p(result.p_value)})"
     elif result.delta < -_ROUNDING:
         outcome, reason = "kept", f"the loss is within the tolerance of {tolerance:g}"
     else:
@@ -49,6 +49,6 @@ def incomparable(before: Sequence[Score], after: Sequence[Score]) -> str | None:
 
 def _forgetting(lost: list[SliceChange]) -> str:
     worst, others = min(lost, key=lambda change: change.p_value), len({change.slice for change in lost}) - 1
-    p_value = f"p = {worst.p_value:.3f}" if worst.p_value >= 0.001 else "p < 0.001"
+    p_value = describe_p(worst.p_value)
     reason = f"slice {worst.slice[:60]!r} fell by {-worst.delta:.3g} from the {worst.against} ({p_value})"
     return f"{reason}, and {others} more slice(s) fell" if others else reason

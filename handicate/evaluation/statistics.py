@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from handicate.records import Figures, Score
 
@@ -14,6 +15,7 @@ SIGNIFICANCE = 0.05
 RESAMPLES = 10_000
 NORMAL = NormalDist()
 _MAX_KINDS = 500  # with more distinct groups, resampling is slow and gives what the normal curve does
+_MAX_OUTCOMES = 2**18
 _BLOCK = 1000  # resamples drawn at once, which bounds memory
 
 
@@ -65,16 +67,30 @@ def _bootstrap(groups: list[tuple[float, int]]) -> tuple[float, float]:
 
 
 def _sign_flip(sums: list[float]) -> float:
+    """Exact where the outcomes are few enough to list, as with right-or-wrong answers or a dozen groups."""
     kinds = Counter(abs(total) for total in sums if total)
-    if not kinds:
-        return 1.0
-    sizes, counts, seen = np.array(list(kinds)), np.array(list(kinds.values())), math.fsum(sums)
+    seen = math.fsum(sums) - 1e-12 * math.fsum(map(abs, sums))
     if len(kinds) > _MAX_KINDS:
-        return max(NORMAL.cdf(-seen / math.hypot(*sums)), 1 / (RESAMPLES + 1))
-    rng, rounding = np.random.default_rng(0), 1e-12 * (counts @ sizes)
+        return NORMAL.cdf(-seen / math.hypot(*sums))
+    if math.prod(count + 1 for count in kinds.values()) <= _MAX_OUTCOMES:
+        totals, chances = np.zeros(1), np.ones(1)
+        for size, count in kinds.items():
+            totals = np.add.outer(totals, size * np.arange(-count, count + 1, 2)).ravel()
+            chances = np.outer(chances, _fair_coins(count)).ravel()
+        return min(1.0, float(chances[totals >= seen].sum()))
+    rng, sizes, counts = np.random.default_rng(0), np.array(list(kinds)), np.array(list(kinds.values()))
     blocks = (rng.binomial(counts, 0.5, (_BLOCK, len(kinds))) for _ in range(RESAMPLES // _BLOCK))
-    as_large = sum(int(((2 * gains - counts) @ sizes >= seen - rounding).sum()) for gains in blocks)
-    return (as_large + 1) / (RESAMPLES + 1)
+    return (sum(int(((2 * gains - counts) @ sizes >= seen).sum()) for gains in blocks) + 1) / (RESAMPLES + 1)
+
+
+def _fair_coins(count: int) -> NDArray[np.float64]:
+    """The chance of each number of heads."""
+    log_factorial = np.array([math.lgamma(number + 1) for number in range(count + 1)])
+    return np.asarray(np.exp(log_factorial[-1] - log_factorial - log_factorial[::-1] - count * math.log(2)))
+
+
+def describe_p(p_value: float) -> str:
+    return f"p = {p_value:.3f}" if p_value >= 0.001 else "p < 0.001"
 
 
 def summarise(scores: Sequence[Score]) -> Figures:

@@ -166,7 +166,7 @@ def test_the_change_called_detectable_is_found_about_four_times_in_five(world, n
 
 
 def test_the_warning():
-    assert "With 200 item(s), the smallest change" in sensitivity(sliced(a=[0] * 200))
+    assert "With 200 items, the smallest change" in sensitivity(sliced(a=[0] * 200))
     assert "about 0.094" in sensitivity(sliced(200, a=[0] * 200))
     few = sliced(50, a=[0] * 200)
     assert detectable(few) is None and "in 4 groups, the gate cannot tell" in sensitivity(few)

@@ -32,7 +32,9 @@ def detectable(items: Sequence[EvalItem | Score]) -> float | None:
 def sensitivity(items: Sequence[EvalItem | Score]) -> str:
     """`detectable` as a warning. Give it the items that the gate decides on."""
     groups, change = _groups(items), detectable(items)
-    size = f"{len(items):,} item(s)" + (f" in {groups:,} groups" if groups < len(items) else "")
+    size = f"{len(items):,} item{'' if len(items) == 1 else 's'}" + (
+        f" in {groups:,} groups" if groups < len(items) else ""
+    )
     if change is None:
         unit = "groups" if groups < len(items) else "items"
         return (
@@ -41,5 +43,5 @@ def sensitivity(items: Sequence[EvalItem | Score]) -> str:
         )
     return (
         f"With {size}, the smallest change that the gate can tell from noise is about {change:.2g}, "
-        "if a quarter of the answers flip in a round. Four times the items would halve that."
+        "if a quarter of the answers flip in a round. An eval four times the size would halve that."
     )

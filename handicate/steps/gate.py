@@ -4,6 +4,7 @@ from handicate.evaluation.rule import decide
 from handicate.evaluation.statistics import summarise
 from handicate.records import Decision, Figures, Score
 from handicate.run import Run
+from handicate.steps import sealed
 from handicate.steps.outputs import Gated, Trained
 from handicate.steps.scoring import scores
 from handicate.store.store import scratch
@@ -11,9 +12,10 @@ from handicate.store.store import scratch
 
 def gate(run: Run, number: int) -> Gated:
     """Decide whether this round's adapter replaces the champion."""
-    trained, config = Trained.load(run, number), run.config.eval
-    baseline_key, baseline = scores(run, None, "base model")
-    _, champion = scores(run, run.champion(), "champion")
+    trained, config, items = Trained.load(run, number), run.config.eval, sealed.parts(run).open
+    best, best_round = run.champion(), run.store.ledger().champion
+    baseline_key, baseline = scores(run, None, "base model", items)
+    champion_key, champion = scores(run, best, "champion", items)
     figures = _named("champion", champion)
     key = None
     if trained.stopped:
@@ -24,18 +26,24 @@ def gate(run: Run, number: int) -> Gated:
         reason = "training diverged to non-finite weights: lower train.learning_rate or train.distill_learning_rate"
         decision = Decision(outcome="rejected", reason=reason)
     else:
-        key, candidate = scores(run, run.store.adapter(trained.adapter, f"{scratch(number)}/candidate"), "candidate")
-        decision = decide(champion, candidate, config.require, config.tolerance)
+        adapter = run.store.adapter(trained.adapter, f"{scratch(number)}/candidate")
+        key, candidate = scores(run, adapter, "candidate", items)
+        decision = decide(champion, candidate, config.require, config.tolerance, baseline)
+        if decision.outcome == "kept":
+            best, best_round = adapter, number
         if trained.distilled:
-            adapter = run.store.adapter(trained.distilled, f"{scratch(number)}/distilled")
-            figures |= _named("distilled", scores(run, adapter, "distilled adapter")[1])
+            distilled = run.store.adapter(trained.distilled, f"{scratch(number)}/distilled")
+            figures |= _named("distilled", scores(run, distilled, "distilled adapter", items)[1])
         figures |= _named("candidate", candidate)
     return Gated(
         decision=decision,
         baseline=summarise(baseline)["score"],
         baseline_scores=baseline_key,
+        champion_scores=champion_key,
         scores=key,
         figures=figures,
+        # The last decision is made, and on a cluster `publish` has no GPU to score with.
+        look=sealed.look(run, best, best_round, number) if number >= run.config.rounds else None,
     )
 
 

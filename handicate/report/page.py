@@ -1,0 +1,92 @@
+"""From a store to the page. It reads what lasts of a run, and so never a round's raw data."""
+
+import base64
+import hashlib
+import math
+from functools import lru_cache
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from handicate.evaluation.sensitivity import sensitivity
+from handicate.records import Score
+from handicate.report import charts, results, work
+from handicate.store.store import Store
+
+ROUNDS_WITH_ANSWERS = 5
+
+
+def render(store: Store) -> str:
+    ledger = store.ledger()
+    items = {item.id: item for item in store.eval_items(ledger)}
+
+    @lru_cache(maxsize=4)
+    def saved(key: str | None) -> list[Score]:
+        return (store.scores(key) if key else None) or []
+
+    scored = [one for one in ledger.rounds if one.scores]
+    # While the base model is the champion, the last candidate is what there is to look at.
+    shown = ledger.champion_round or (scored[-1] if scored else None)
+    pair = (saved(shown.baseline_scores), saved(shown.scores)) if shown else ([], [])
+    by_round = [
+        (one, results.answers(items, saved(results.opponent(ledger, one)), saved(one.scores), limit=5))
+        for one in reversed(scored[-ROUNDS_WITH_ANSWERS:])
+        if one is not shown or one.parent
+    ]
+    look = ledger.looks[-1] if ledger.looks else None
+    decided_on = pair[0] or (saved(ledger.rounds[-1].baseline_scores) if ledger.rounds else [])
+
+    style = files("handicate.report").joinpath("templates/style.css").read_text(encoding="utf-8")
+    page = _environment().get_template("page.html")
+    return page.render(
+        style=style,
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        ledger=ledger,
+        shown=shown,
+        overall=results.overall(*pair),
+        warning=sensitivity(decided_on) if decided_on else None,
+        score_chart=charts.scores(ledger),
+        slices=results.slices(*pair),
+        answers=results.answers(items, *pair, limit=50),
+        by_round=[(one, found) for one, found in by_round if found],
+        sealed_answers=look and results.answers(items, saved(look.baseline_scores), saved(look.scores), limit=20),
+        curves=charts.curves(ledger.rounds),
+        funnel=work.funnel(ledger.rounds),
+        seconds=work.seconds(ledger.rounds),
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("handicate.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        score=lambda value: _number(value, ".3f"),
+        signed=lambda value: _number(value, "+z.3f"),
+        figure=lambda value: _number(value, ",.0f" if isinstance(value, int) or abs(value) >= 1000 else ".4g"),
+        share=lambda value: _number(value, ".0%"),
+        duration=_duration,
+        clip=_clip,
+    )
+    return environment
+
+
+def _number(value: float | None, form: str) -> str:
+    return format(value, form).replace("-", "\u2212") if value is not None and math.isfinite(value) else "\u2013"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f}\xa0s"
+    return f"{seconds / 60:.1f}\xa0min" if seconds < 6000 else f"{seconds / 3600:.1f}\xa0h"
+
+
+def _clip(text: str, limit: int = 1000) -> str:
+    """Both ends, since a long prompt's question usually comes last."""
+    if len(text) <= limit + 50:
+        return text
+    return f"{text[: limit // 2]} [\u2026 {len(text) - limit:,} characters \u2026] {text[-(limit // 2) :]}"

@@ -1,0 +1,86 @@
+"""What the saved eval results say about two models."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from handicate.evaluation.rule import incomparable
+from handicate.evaluation.slices import by_slice
+from handicate.evaluation.statistics import Comparison, compare, summarise
+from handicate.records import EvalItem, Figures, Score
+from handicate.report.charts import Axis
+from handicate.store.ledger import Ledger, Round
+
+MAX_SLICES = 24
+
+
+@dataclass(frozen=True)
+class Contrast:
+    items: int
+    before: Figures
+    after: Figures
+    change: Comparison
+
+
+@dataclass(frozen=True)
+class Slices:
+    rows: dict[str, Contrast]
+    """The worst first."""
+    total: int
+    axis: Axis
+
+
+@dataclass(frozen=True)
+class Answer:
+    item: EvalItem | None
+    before: Score
+    after: Score
+
+
+@dataclass(frozen=True)
+class Answers:
+    won: int
+    lost: int
+    level: int
+    best: list[Answer]
+    worst: list[Answer]
+
+
+def opponent(ledger: Ledger, one: Round) -> str | None:
+    """The key of the results that a round was compared with. Older ledgers did not record it."""
+    return one.champion_scores or (ledger.rounds[one.parent - 1].scores if one.parent else one.baseline_scores)
+
+
+def overall(before: Sequence[Score], after: Sequence[Score]) -> Contrast | None:
+    return None if incomparable(before, after) else _contrast(before, after)
+
+
+def _contrast(before: Sequence[Score], after: Sequence[Score]) -> Contrast:
+    return Contrast(len(after), summarise(before), summarise(after), compare(before, after))
+
+
+def slices(before: Sequence[Score], after: Sequence[Score]) -> Slices | None:
+    if incomparable(before, after) or not (found := by_slice(before, after)):
+        return None
+    means = {name: [fmean(item.score for item in side) for side in sides] for name, sides in found.items()}
+    worst = heapq.nsmallest(MAX_SLICES, found, key=lambda name: means[name][1] - means[name][0])
+    rows = {name: _contrast(*found[name]) for name in worst}
+    return Slices(rows, len(found), Axis.over([0, *(end for row in rows.values() for end in row.change.interval)]))
+
+
+def answers(
+    items: Mapping[str, EvalItem], before: Sequence[Score], after: Sequence[Score], limit: int
+) -> Answers | None:
+    """How many items were won and lost, and the largest `limit` of each."""
+    if incomparable(before, after):
+        return None
+    old = {one.id: one for one in before}
+    won = [one for one in after if one.score > old[one.id].score]
+    lost = [one for one in after if one.score < old[one.id].score]
+
+    def largest(changed: list[Score]) -> list[Answer]:
+        top = heapq.nlargest(limit, changed, key=lambda one: abs(one.score - old[one.id].score))
+        return [Answer(items.get(one.id), old[one.id], one) for one in top]
+
+    return Answers(len(won), len(lost), len(after) - len(won) - len(lost), largest(won), largest(lost))

@@ -9,6 +9,7 @@ from handicate.progress import log
 from handicate.run import Run
 from handicate.steps.perform import STEPS, perform
 from handicate.steps.publish import check_repo, discard_raw, push_owed
+from handicate.steps.sealed import look_if_ended
 from handicate.stopping import ending_cleanly
 from handicate.store.writer import writing
 
@@ -35,6 +36,7 @@ def run(config: Config) -> None:
             preflight.check_store(context)
             preflight.pin(context)
             _rounds(context, range(done + 1, config.rounds + 1))
+        look_if_ended(context)
 
 
 def _rounds(context: Run, numbers: range) -> None:
@@ -87,5 +89,7 @@ def step(config: Config, name: str, number: int, attempt: str | None = None) -> 
         ledger = context.store.ledger()
         if number <= len(ledger.rounds) or ledger.exhausted:
             context.writer.hand_on = False
+            if name == "gate":
+                look_if_ended(context)
         if name == "publish":
             push_owed(context)

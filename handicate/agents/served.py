@@ -57,7 +57,7 @@ def _play(
             )
         except openai.OpenAIError as error:  # a failed call must not pass for a failed episode
             raise HandicateError(
-                f"--agent: {client.base_url} failed on {case.id} ({first_line(error)}). Is its tool calling switched on?"
+                f"--agent: {client.base_url} failed on {case.id} ({first_line(error)}). Is its tool calling on?"
             ) from None
         message = reply.choices[0].message
         calls: list[Any] = list(message.tool_calls or ())

@@ -96,9 +96,10 @@ def test_a_round_published_during_the_check_is_no_finding(tmp_path, monkeypatch)
 def test_a_finished_round_leaves_no_rejected_adapter_checkpoint_or_unnamed_scores(tmp_path, discards):
     with leased(tmp_path, {"discard_raw": discards}) as run:
         number = stage_round(run, "rejected")
-        run.writer.write("scratch/round-0001/checkpoint/step-10/optimizer.pt", b"")
+        run.writer.write("scratch/round-0001/checkpoint", b"")
         run.writer.put_scores(digest("distilled"), [Score(id="a", score=0)])
         before = run.store.files.walk()
+        run.writer.write("scratch/round-0001/checkpoint.1f.partial", b"")
         discard_raw(run)
         assert run.store.files.walk() == before  # a round that resumes needs them all
         publish(run, number)

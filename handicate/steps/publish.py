@@ -16,7 +16,8 @@ from handicate.store.store import ReplayItem, scratch
 def publish(run: Run, number: int) -> Round:
     """Files go in first, under their hashes. Until the ledger names them, they are no part of the run."""
     gated, trained, curated = Gated.load(run, number), Trained.load(run, number), Curated.load(run, number)
-    outputs = [curated, Sampled.load(run, number), Judged.load(run, number), trained, gated]
+    judged = Judged.load(run, number)
+    outputs = [curated, Sampled.load(run, number), judged, trained, gated]
     ledger, writer, config = run.store.ledger(), run.writer, run.config
 
     adapter, replay = None, run.store.replay(ledger)
@@ -34,6 +35,7 @@ def publish(run: Run, number: int) -> Round:
         adapter=adapter,
         scores=gated.scores,
         baseline_scores=gated.baseline_scores,
+        champion_scores=gated.champion_scores,
         reading=curated.reading,
         signatures=writer.put("seen", curated.signatures),
         figures={output.step: output.figures for output in outputs},
@@ -47,6 +49,8 @@ def publish(run: Run, number: int) -> Round:
         cursor=curated.cursor,
         prompts_drawn=curated.prompts_drawn,
         replay=writer.put("replay", replay),
+        curriculum=judged.curriculum,
+        looks=(*ledger.looks, gated.look) if gated.look else ledger.looks,
     )
     discard_raw(run)
     return result

@@ -35,6 +35,9 @@ def _model_card(store: Store, number: int, adapter: Adapter) -> str:
         f"| base model | {ledger.baseline:.3f} | | |",
         *(_row(ledger.rounds[index - 1]) for index in ledger.lineage(number)),
     ]
+    for count, look in enumerate(ledger.looks, 1):
+        if look.champion == number:
+            lines += ["", look.describe(count)]
     if pin.system_prompt:
         lines += ["", "It expects this system prompt:", "", *(f"    {line}" for line in pin.system_prompt.splitlines())]
     return "\n".join(lines) + "\n"

@@ -47,8 +47,10 @@ def stale(ledger: Ledger, names: Collection[str], keep_scratch: Collection[int])
         if (number := scratch_round(whole)) is not None:
             if number not in keep_scratch:
                 found.add(whole)
-            elif number < coming and name.count("/") > 2:  # its adapters and checkpoints, which are no raw data
-                found.add("/".join(name.split("/")[:3]))
+            elif name.endswith(PARTIAL):
+                found.add(name)
+            elif number < coming and name != whole and not (part := name.split("/")[2]).endswith(".json"):
+                found.add(f"{whole}/{part}")  # an adapter or a checkpoint, not the raw data that the user keeps
         elif (key := hash_in(whole)) and key not in named and not (under_way and whole.startswith("scores/")):
             found.add(whole)
         elif is_partial(name):

@@ -4,9 +4,9 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from statistics import fmean
 from typing import Literal
 
+from handicate.evaluation.statistics import summarise
 from handicate.records import Record
 from handicate.store import contents
 from handicate.store.bucket import PROBE
@@ -72,16 +72,19 @@ def _checks(store: Store, ledger: Ledger) -> Iterator[tuple[str, Callable[[], ob
 
 def _score_keys(ledger: Ledger) -> dict[str, float | None]:
     """The saved scores that the ledger names, with their mean where it has that too."""
-    means: dict[str, float | None] = {one.baseline_scores: None for one in ledger.rounds}
+    keys = [key for one in ledger.rounds for key in (one.baseline_scores, one.champion_scores) if key]
+    means: dict[str, float | None] = dict.fromkeys(keys)
     if ledger.rounds:
         means[ledger.rounds[-1].baseline_scores] = ledger.baseline
+    for look in ledger.looks:
+        means |= {look.baseline_scores: look.baseline, look.scores: look.score}
     return means | {one.scores: one.score for one in ledger.rounds if one.scores}
 
 
 def _check_scores(store: Store, key: str, mean: float | None) -> None:
     """Their key is a hash of how they were made, not of what they hold."""
     scores = store.scores(key)
-    if not scores or (mean is not None and not math.isclose(fmean(one.score for one in scores), mean, abs_tol=1e-9)):
+    if not scores or (mean is not None and not math.isclose(summarise(scores)["score"], mean, abs_tol=1e-9)):
         raise DamagedError(store, f"scores/{key}.json")
 
 

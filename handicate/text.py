@@ -1,25 +1,43 @@
 """Words and sentences, as the filters, guards and metrics see them."""
 
+import re
 import unicodedata
+from itertools import pairwise
 
 import regex
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_WORD = regex.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_ALONE = regex.compile(rf"[{_UNSPACED}]")
+_GAP = regex.compile(rf"[^\w{_UNSPACED}]+")
+_ASCII = bytes(code if code > 127 else ord(_GAP.sub(" ", chr(code).lower())) for code in range(256))
+_OTHER = re.compile(rb"[\x80-\xff][\x80-\xff ]*")
+# It begins with the characters that it looks for. A lookbehind there would be tried at every position.
 _SENTENCE_END = regex.compile(
-    r"""(?<=[.!?]["')\]\u201d]?)(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|No|vs|e\.g|i\.e)\.)\s+(?=["'(\[\u201c]?[\p{Lu}\p{Lo}\d])"""
-    r"|(?<=[\u3002\uff01\uff1f])|\n\s*\n"
+    r"""[.!?]["')\]\u201d]?(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|No|vs|e\.g|i\.e)\.)(?=\s+["'(\[\u201c]?[\p{Lu}\p{Lo}\d])"""
+    r"|[\u3002\uff01\uff1f]|\n\s*\n"
 )
 _LABEL = regex.compile(r"^\p{L}+:\s+")
 
 
+def _space_other(match: re.Match[bytes]) -> bytes:
+    text = _GAP.sub(" ", match[0].decode(errors="surrogatepass").casefold())
+    return _ALONE.sub(lambda one: f" {one[0]} ", text).encode()
+
+
+def spaced(text: str) -> bytes:
+    """The words as UTF-8, with only spaces between them. A table does the ASCII, many times faster than a pattern."""
+    data = unicodedata.normalize("NFKC", text).encode(errors="surrogatepass").translate(_ASCII)
+    return data if data.isascii() else _OTHER.sub(_space_other, data)
+
+
 def words(text: str) -> list[str]:
     """Case-folded words. In scripts written without spaces, each character counts as one."""
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return spaced(text).decode().split()
 
 
 def sentences(text: str) -> list[str]:
-    return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
+    cuts = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+    return [part for start, end in pairwise(cuts) if (part := text[start:end].strip())]
 
 
 def questions(prompt: str) -> list[str]:

@@ -1,10 +1,15 @@
+import base64
 import random
+import unicodedata
 
 import pyarrow
 import pyarrow.parquet
 import pytest
+import regex
+import xxhash
+from datasketch import MinHash
 from helpers import DOCUMENTS, item, prose, write_jsonl
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handicate.config.schema import CorpusConfig, CurateConfig
@@ -15,7 +20,7 @@ from handicate.data.dedup import Deduplicator
 from handicate.data.replay import read_replay, replay_for, sample_for_replay
 from handicate.demo.docstrings import corpus_rows, eval_rows
 from handicate.errors import InputError
-from handicate.text import sentences
+from handicate.text import sentences, words
 
 
 def corpus(path, *questions, **curate):
@@ -45,6 +50,33 @@ def test_chunks_fit_and_lose_nothing(text, limit):
 @given(st.text("ab .\nZ?", max_size=300), st.integers(1, 80))
 def test_passages_lose_nothing(text, size):
     assert "".join("".join(passages(text, size)).split()) == "".join(text.split())
+
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+AWKWARD = st.sampled_from("aZ9_ .-\n\x1cß\u0130é\u0301\u2019\u200d\u2028\xa0\ufb01灯\u2f00か\u0e31я\u3002\ud800")
+
+
+@settings(max_examples=300)
+@given(st.text(AWKWARD) | st.text())
+def test_words_are_what_the_plain_pattern_finds(text):
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    assert words(text) == regex.findall(rf"[{UNSPACED}]|[^\W{UNSPACED}]+", folded)
+
+
+@given(st.lists(st.text(AWKWARD, max_size=6), max_size=12).map(" ".join))
+def test_a_signature_is_the_one_that_datasketch_wrote_to_earlier_stores(text):
+    found, sketch = words(text), MinHash(128, seed=1, hashfunc=xxhash.xxh32_intdigest, scheme="affine32")
+    sketch.update_batch([" ".join(found[start : start + 3]).encode() for start in range(max(1, len(found) - 2))])
+    assert Deduplicator().admit(text) == base64.b64encode(sketch.hashvalues.astype("<u4").tobytes()).decode()
+
+
+def test_a_duplicate_is_found_among_many_pages_of_one_template():
+    pages = [f"{prose(0, 100)} {prose(seed, 60)}" for seed in range(1, 200)]
+    first = Deduplicator()
+    signatures = [first.admit(page) for page in pages]
+    assert all(signatures)
+    for unique in (first, Deduplicator(signatures)):
+        assert not any(unique.admit(page + " Share this") for page in pages)
 
 
 def test_an_initial_or_a_title_does_not_end_a_sentence():
@@ -125,6 +157,13 @@ def test_rounds_read_on_and_a_small_corpus_is_spread(tmp_path, available, sizes)
     assert [len(selection.texts) for selection in found] == sizes
     assert [text for selection in found for text in selection.texts] == texts[: sum(sizes)]
     assert all(selection.funnel.get("duplicates", 0) == 0 for selection in found)
+
+
+def test_a_large_corpus_is_filtered_no_further_than_the_round_needs(tmp_path, monkeypatch):
+    admitted, admit = [], Deduplicator.admit
+    monkeypatch.setattr(Deduplicator, "admit", lambda self, text: admitted.append(text) or admit(self, text))
+    assert len(corpus(jsonl(tmp_path, map(prose, range(100))), documents=4).next(None, [], 20).texts) == 4
+    assert len(admitted) == 4
 
 
 def test_a_folder_of_every_format_is_read_and_resumed_within_a_file(tmp_path):

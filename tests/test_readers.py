@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from handicate.config.schema import EvalConfig, PromptsConfig
 from handicate.data import readers
-from handicate.data.questions import draw_prompts, eval_digest, read_eval, read_prompts
+from handicate.data.questions import eval_digest, read_eval, read_prompts
 from handicate.errors import InputError
 
 PAIRS = [
@@ -130,8 +130,7 @@ def test_what_a_question_is_about_stays_in_its_prompt(tmp_path, ask, about):
     assert "Translate this." in item.turns[0].content and "chat" in item.turns[0].content
 
 
-def test_every_prompt_comes_up_before_any_comes_up_again(tmp_path):
+def test_a_task_prompt_needs_no_answer(tmp_path):
     path = write_jsonl(tmp_path / "p.jsonl", [{"prompt": f"task {n}", "answer": n % 2 or None} for n in range(6)])
     tasks = read_prompts(PromptsConfig(source=str(path)))
     assert [task.references for task in tasks[:2]] == [(), ("1",)]
-    assert {task.id for drawn in (0, 2, 4) for task in draw_prompts(tasks, drawn, 2, seed=1)} == {t.id for t in tasks}

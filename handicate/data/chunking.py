@@ -1,18 +1,22 @@
 """Cutting text to size, and telling prose from debris."""
 
+import string
 import textwrap
 from collections.abc import Iterator
 
 import regex
 
-from handicate.text import sentences, words
+from handicate.data.shingles import Shingles, shingled
+from handicate.text import sentences
 
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
+_BLANK_LINE = regex.compile(r"\n\s*\n")
+_ASCII = bytes(range(128))
 
 
 def _pieces(text: str, limit: int) -> Iterator[tuple[str, str]]:
     """Paragraphs, or the sentences of a long one, each with the separator that stood before it."""
-    for paragraph in regex.split(r"\n\s*\n", text):
+    for paragraph in _BLANK_LINE.split(text):
         if len(paragraph) <= limit:
             yield "\n\n", paragraph
             continue
@@ -49,12 +53,18 @@ def passages(document: str, at_least: int) -> list[str]:
     return found
 
 
-def is_prose(text: str, min_chars: int) -> bool:
+def _letters(text: str) -> int:
+    data = text.encode(errors="surrogatepass")
+    others = data.translate(None, _ASCII).decode(errors="surrogatepass")
+    return len(data) - len(data.translate(None, string.ascii_letters.encode())) + len(_NOT_LETTERS.sub("", others))
+
+
+def is_prose(document: str | Shingles, min_chars: int) -> bool:
     """False for scraps, tables of numbers, encoded data, broken encodings and repeated boilerplate."""
-    if len(text) < min_chars or text.count("\ufffd") > len(text) / 100:
+    found = shingled(document)
+    text, letters = found.text, _letters(found.text)
+    if len(text) < min_chars or text.count("\ufffd") > len(text) / 100 or letters > 20 * len(found.words):
         return False
-    found, letters = words(text), len(_NOT_LETTERS.sub("", text))
-    if letters < 0.5 * len("".join(text.split())) or letters > 20 * len(found):
+    if letters < 0.5 * len(text) and letters < 0.5 * len("".join(text.split())):  # the first test is the cheap one
         return False
-    triples = list(zip(found, found[1:], found[2:], strict=False))
-    return len(set(triples)) >= 0.5 * len(triples)
+    return len(set(found.hashes)) >= 0.5 * len(found.hashes)

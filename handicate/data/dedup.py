@@ -4,38 +4,69 @@ import base64
 from collections.abc import Iterable
 
 import numpy as np
-import xxhash
-from datasketch import MinHash, MinHashLSH
+from numpy.typing import NDArray
 
-from handicate.text import words
+from handicate.data.shingles import Shingles, shingled
 
-# Stores hold signatures, so the permutations, the scheme, the hash and the shingle size are part of their format.
-PERMUTATIONS, SHINGLE = 128, 3
+# Stores hold signatures, so these are part of their format. They are those of datasketch's `affine32` with seed 1.
+PERMUTATIONS = 128
+_DRAWS = np.random.RandomState(1)
+_SLOPES = _DRAWS.randint(0, 1 << 31, PERMUTATIONS, dtype=np.uint32) * 2 + 1
+_OFFSETS = _DRAWS.randint(0, 1 << 32, PERMUTATIONS, dtype=np.uint32)
 SIMILARITY = 0.8
+BANDS, ROWS = 21, 6
+"""Signatures that agree on all rows of some band are compared. That finds 99.8% of the pairs at the threshold."""
+MAX_PER_BAND = 32
+"""Pages made from one template share bands without being duplicates. Comparing them all would be quadratic."""
+_MIXERS = np.random.default_rng(0).integers(1 << 64, size=(BANDS, ROWS), dtype=np.uint64) | np.uint64(1)
+Hashes = NDArray[np.uint32]
+
+
+def _minhash(shingles: list[int]) -> Hashes:
+    """What datasketch computes, in half its time, and without its import of scipy."""
+    mixed = np.array(shingles, dtype=np.uint32)
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):  # MurmurHash3's finalizer
+        mixed ^= mixed >> shift
+        mixed *= factor
+    permuted = mixed[:, None] * _SLOPES
+    permuted += _OFFSETS
+    least: Hashes = permuted.min(axis=0).astype("<u4")
+    return least
+
+
+def _band_keys(signatures: Hashes) -> NDArray[np.uint64]:
+    bands = signatures[..., : BANDS * ROWS].reshape(*signatures.shape[:-1], BANDS, ROWS)
+    keys: NDArray[np.uint64] = np.einsum("...br,br->...b", bands, _MIXERS)
+    return keys
 
 
 class Deduplicator:
+    """Every round loads all earlier signatures. They go into sorted arrays, which costs far less than a dict."""
+
     def __init__(self, seen: Iterable[str] = ()) -> None:
-        self._blank = MinHash(PERMUTATIONS, seed=1, hashfunc=xxhash.xxh32_intdigest, scheme="affine32")
-        # 21 bands of 6 propose 99.8% of pairs at the threshold. Each proposal is then checked.
-        self._index = MinHashLSH(num_perm=PERMUTATIONS, params=(21, 6))
-        self._known: list[MinHash] = []
-        for signature in seen:
-            sketch = self._blank.copy()
-            sketch.hashvalues[:] = np.frombuffer(base64.b64decode(signature), dtype="<u4")
-            self._add(sketch)
+        self._seen = np.frombuffer(b"".join(map(base64.b64decode, seen)), dtype="<u4").reshape(-1, PERMUTATIONS)
+        keys = _band_keys(self._seen).ravel()
+        order = keys.argsort()
+        self._keys, self._owners = keys[order], order // BANDS
+        self._admitted: dict[int, tuple[bytes, ...]] = {}
 
-    def _add(self, sketch: MinHash) -> None:
-        self._index.insert(len(self._known), sketch)
-        self._known.append(sketch)
+    def _alike(self, keys: NDArray[np.uint64]) -> set[bytes]:
+        """The known signatures that share a band."""
+        found = {signature for key in keys.tolist() for signature in self._admitted.get(key, ())}
+        if len(self._keys):
+            starts, ends = (self._keys.searchsorted(keys, side).tolist() for side in ("left", "right"))
+            spans = (self._owners[start:end] for start, end in zip(starts, ends, strict=True) if start < end)
+            found.update(self._seen[owner].tobytes() for span in spans for owner in np.sort(span)[:MAX_PER_BAND])
+        return found
 
-    def admit(self, text: str) -> str | None:
+    def admit(self, text: str | Shingles) -> str | None:
         """Remember a new text and return its signature. None for a near-duplicate."""
-        found = words(text)
-        sketch = self._blank.copy()
-        starts = range(max(1, len(found) - SHINGLE + 1))
-        sketch.update_batch([" ".join(found[start : start + SHINGLE]).encode() for start in starts])
-        if any(sketch.jaccard(self._known[key]) >= SIMILARITY for key in self._index.query(sketch)):
-            return None
-        self._add(sketch)
-        return base64.b64encode(sketch.hashvalues.astype("<u4").tobytes()).decode()
+        hashes = _minhash(shingled(text).hashes)
+        keys, signature = _band_keys(hashes), hashes.tobytes()
+        if alike := self._alike(keys):
+            others = np.frombuffer(b"".join(alike), dtype="<u4").reshape(-1, PERMUTATIONS)
+            if (others == hashes).sum(axis=1).max() >= SIMILARITY * PERMUTATIONS:
+                return None
+        for key in keys.tolist():
+            self._admitted[key] = (*self._admitted.get(key, ()), signature)[:MAX_PER_BAND]
+        return base64.b64encode(signature).decode()

@@ -1,6 +1,5 @@
 """Rows that pose a question: the eval's, and the user's task prompts."""
 
-import random
 from collections.abc import Sequence
 from itertools import islice
 from typing import cast, get_args
@@ -138,9 +137,3 @@ def read_prompts(config: PromptsConfig) -> list[Task]:
         for item in items
     ]
     return list({task.id: task for task in tasks}.values())
-
-
-def draw_prompts(tasks: Sequence[Task], drawn: int, count: int, seed: int) -> list[Task]:
-    """The next `count` of a fixed shuffle that repeats, so that every prompt comes up before any comes up again."""
-    order = random.Random(seed).sample(tasks, len(tasks))
-    return [order[(drawn + step) % len(order)] for step in range(min(count, len(order)))]

@@ -302,6 +302,20 @@ def test_a_failed_push_keeps_the_round_and_runs_it_again():
     assert [one.number for one in world.runs] == [1, 1]
 
 
+def test_naming_a_hub_repository_afterwards_runs_the_last_round_once_more_to_push():
+    world = started({"rounds": 1})
+    world.end()
+    world.tick()
+    world.edit({"seed": 1})
+    assert world.tick() == ("Complete", "RoundsDone")
+    world.edit({"publish": {"repo": "my-org/adapter"}})
+    world.tick()
+    world.end()
+    assert world.tick() == world.tick(9999) == ("Complete", "RoundsDone")
+    assert [one.number for one in world.runs] == [1, 1]
+    assert "not on the Hub" in world.ready.message
+
+
 def test_an_outage_uses_up_no_attempt():
     world = World(backoffLimit=0)
     world.down = True

@@ -53,7 +53,7 @@ class Cluster:
         return None if found is None else RefinementRun.model_validate(found)
 
     def write_status(self, run: RefinementRun, status: Status) -> RefinementRun:
-        body = reference(run) | {"spec": run.spec.document(), "status": status.document()}
+        body = reference(run) | {"status": status.document()}
         return self._write(self._objects.replace_namespaced_custom_object_status, run, body)
 
     def hold(self, run: RefinementRun, held: bool) -> RefinementRun:

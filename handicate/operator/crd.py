@@ -87,8 +87,10 @@ def _schema(model: type[BaseModel], *, config: bool = False) -> Schema:
             return convert(target | node)
         if "anyOf" in node:
             (only,) = (one for one in node.pop("anyOf") if one != {"type": "null"})
-            # In a config, null can undo what a preset sets. Elsewhere it is the same as leaving the field out.
-            return convert(only | node) | ({"nullable": True} if config else {})
+            result = convert(only | node)
+            if config:  # there null can undo what a preset sets. Elsewhere it is the same as leaving the field out
+                result |= {"nullable": True} | ({"enum": [*result["enum"], None]} if "enum" in result else {})
+            return result
         result = {key: node.pop(key) for key in (*_KEPT, *_KEPT_SIZES) if key in node}
         if config and node.get("default") is not None and "properties" not in node:
             result["description"] = f"The default, unless the preset sets one, is {json.dumps(node['default'])}."
@@ -114,17 +116,19 @@ def _schema(model: type[BaseModel], *, config: bool = False) -> Schema:
 
 def _immutable() -> list[Schema]:
     """Rules that compare the values in effect, so that spelling a default out is no change."""
-    presets = get_args(get_args(Config.model_fields["preset"].annotation)[0])
-    models = {
-        name: preset_values({"preset": name}).get("policy.model", PolicyConfig().model) for name in ("", *presets)
-    }
-    values = {
-        "store": "self.store",
-        "policy.model": f"self.?policy.?model.orValue({json.dumps(models)}[self.?preset.orValue('')])",
-    }
+
+    def given(key: str, otherwise: str) -> str:
+        # CEL's shorter `self.?a.?b.orValue(c)` has no cost estimate, so the API server refuses it.
+        return f"(has(self.{key.partition('.')[0]}) && has(self.{key}) ? self.{key} : {otherwise})"
+
+    model = repr(PolicyConfig().model)
+    for preset in get_args(get_args(Config.model_fields["preset"].annotation)[0]):
+        if chosen := preset_values({"preset": preset}).get("policy.model"):
+            model = f"(has(self.preset) && self.preset == {preset!r} ? {chosen!r} : {model})"
+    values = {"store": "self.store", "policy.model": given("policy.model", model)}
     for key in _FIXED_EVAL:
         default = getattr(EvalConfig(), key)
-        values[f"eval.{key}"] = f"self.?eval.?{key}.orValue({json.dumps('' if default is None else default)})"
+        values[f"eval.{key}"] = given(f"eval.{key}", repr("" if default is None else default))
     return [
         {
             "rule": f"{value} == {value.replace('self.', 'oldSelf.')}",

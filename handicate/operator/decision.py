@@ -106,7 +106,7 @@ def _delete(
 def _upcoming(run: RefinementRun, now: datetime, policy: Policy) -> Attempt | Standing:
     """With no attempt under way: the next one, or why there is none."""
     try:
-        rounds = submission.check(run.spec, policy.defaults).rounds
+        config = submission.check(run.spec, policy.defaults)
     except InputError as error:
         return Standing("Failed", "InvalidSpec", str(error))
     last, done, generation = run.status.last_attempt, run.status.completed_rounds, run.metadata.generation
@@ -114,11 +114,17 @@ def _upcoming(run: RefinementRun, now: datetime, policy: Policy) -> Attempt | St
     unchanged = last is not None and last.generation == generation
     # A round can be in the store though its run failed. Running it again finishes the push to the Hub.
     number = min(failed.round, done + 1) if failed else done + 1
+    champion = run.status.champion
+    unpushed = config.publish.repo and champion and champion.round and not champion.commit
+    note = " The champion is not on the Hub: see the last run's log." if unpushed else ""
 
-    if number > max(rounds, done):
-        return Standing("Complete", "RoundsDone", f"All {done} round(s) are done. Raise spec.config.rounds to go on.")
+    if number > max(config.rounds, done):
+        if unchanged or not unpushed:
+            message = f"All {done} round(s) are done. Raise spec.config.rounds to go on.{note}"
+            return Standing("Complete", "RoundsDone", message)
+        number = done
     if last and last.state == "Exhausted" and unchanged:
-        message = f"The corpus ran out after {done} round(s). Add documents to go on. {_TO_RETRY}"
+        message = f"The corpus ran out after {done} round(s).{note} Add documents to go on. {_TO_RETRY}"
         return Standing("Complete", "CorpusExhausted", message)
     if run.spec.suspend:
         return Standing("Suspended", "Suspended", f"Suspended before round {number}.")

@@ -83,6 +83,7 @@ spec:
                     enum:
                     - cpu
                     - tiny
+                    - null
                     nullable: true
                   rounds:
                     type: integer
@@ -515,19 +516,26 @@ spec:
                 x-kubernetes-validations:
                 - rule: self.store == oldSelf.store
                   message: store is immutable, since the stored rounds depend on it. Create another RefinementRun
-                - rule: 'self.?policy.?model.orValue({"": "Qwen/Qwen2.5-3B-Instruct", "cpu": "HuggingFaceTB/SmolLM2-135M-Instruct",
-                    "tiny": "HuggingFaceTB/SmolLM2-135M-Instruct"}[self.?preset.orValue('''')]) == oldSelf.?policy.?model.orValue({"":
-                    "Qwen/Qwen2.5-3B-Instruct", "cpu": "HuggingFaceTB/SmolLM2-135M-Instruct", "tiny": "HuggingFaceTB/SmolLM2-135M-Instruct"}[oldSelf.?preset.orValue('''')])'
+                - rule: '(has(self.policy) && has(self.policy.model) ? self.policy.model : (has(self.preset) && self.preset
+                    == ''tiny'' ? ''HuggingFaceTB/SmolLM2-135M-Instruct'' : (has(self.preset) && self.preset == ''cpu'' ?
+                    ''HuggingFaceTB/SmolLM2-135M-Instruct'' : ''Qwen/Qwen2.5-3B-Instruct''))) == (has(oldSelf.policy) && has(oldSelf.policy.model)
+                    ? oldSelf.policy.model : (has(oldSelf.preset) && oldSelf.preset == ''tiny'' ? ''HuggingFaceTB/SmolLM2-135M-Instruct''
+                    : (has(oldSelf.preset) && oldSelf.preset == ''cpu'' ? ''HuggingFaceTB/SmolLM2-135M-Instruct'' : ''Qwen/Qwen2.5-3B-Instruct'')))'
                   message: policy.model is immutable, since the stored rounds depend on it. Create another RefinementRun
-                - rule: self.?eval.?source.orValue("data/eval_heldout.jsonl") == oldSelf.?eval.?source.orValue("data/eval_heldout.jsonl")
+                - rule: '(has(self.eval) && has(self.eval.source) ? self.eval.source : ''data/eval_heldout.jsonl'') == (has(oldSelf.eval)
+                    && has(oldSelf.eval.source) ? oldSelf.eval.source : ''data/eval_heldout.jsonl'')'
                   message: eval.source is immutable, since the stored rounds depend on it. Create another RefinementRun
-                - rule: self.?eval.?prompt_column.orValue("") == oldSelf.?eval.?prompt_column.orValue("")
+                - rule: '(has(self.eval) && has(self.eval.prompt_column) ? self.eval.prompt_column : '''') == (has(oldSelf.eval)
+                    && has(oldSelf.eval.prompt_column) ? oldSelf.eval.prompt_column : '''')'
                   message: eval.prompt_column is immutable, since the stored rounds depend on it. Create another RefinementRun
-                - rule: self.?eval.?answer_column.orValue("") == oldSelf.?eval.?answer_column.orValue("")
+                - rule: '(has(self.eval) && has(self.eval.answer_column) ? self.eval.answer_column : '''') == (has(oldSelf.eval)
+                    && has(oldSelf.eval.answer_column) ? oldSelf.eval.answer_column : '''')'
                   message: eval.answer_column is immutable, since the stored rounds depend on it. Create another RefinementRun
-                - rule: self.?eval.?metric.orValue("f1") == oldSelf.?eval.?metric.orValue("f1")
+                - rule: '(has(self.eval) && has(self.eval.metric) ? self.eval.metric : ''f1'') == (has(oldSelf.eval) && has(oldSelf.eval.metric)
+                    ? oldSelf.eval.metric : ''f1'')'
                   message: eval.metric is immutable, since the stored rounds depend on it. Create another RefinementRun
-                - rule: self.?eval.?sealed.orValue(0.0) == oldSelf.?eval.?sealed.orValue(0.0)
+                - rule: '(has(self.eval) && has(self.eval.sealed) ? self.eval.sealed : 0.0) == (has(oldSelf.eval) && has(oldSelf.eval.sealed)
+                    ? oldSelf.eval.sealed : 0.0)'
                   message: eval.sealed is immutable, since the stored rounds depend on it. Create another RefinementRun
               suspend:
                 type: boolean

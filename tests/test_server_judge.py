@@ -43,6 +43,7 @@ def served_run(llama_url, tmp_path_factory):
             "judge.model": POLICY,
             "prompts.source": "prompts.jsonl",
             "train.sampled_tasks": 4,
+            "audit.on_failure": "continue",
         }
         config = load_config(write_project(tmp_path_factory.mktemp("served"), settings))
         loop.run(config)

@@ -6,11 +6,12 @@ from typing import TypeVar
 
 from handicate.config.schema import JudgeConfig
 from handicate.errors import HandicateError, InputError
+from handicate.evaluation.audit import Audit
 from handicate.judges.backend import Backend, Failed
 from handicate.judges.reward import composite, guard
 from handicate.judges.rubrics import Rubrics
 from handicate.progress import Advance, track
-from handicate.records import Task, Turn, Verdict, derive_seed
+from handicate.records import Task, Turn, Verdict, derive_seed, digest
 
 T = TypeVar("T")
 Attempt = tuple[Task, str]
@@ -19,8 +20,10 @@ Attempt = tuple[Task, str]
 class Judge:
     """Counts failed calls, so each step makes its own."""
 
-    def __init__(self, backend: Backend, rubrics: Rubrics, config: JudgeConfig) -> None:
+    def __init__(self, backend: Backend, rubrics: Rubrics, config: JudgeConfig, audit: Audit | None = None) -> None:
         self.backend, self.rubrics, self.config = backend, rubrics, config
+        self.digest = digest(config.model, config.url, config.extra_body, rubrics.digest)
+        self.calibration = audit.calibration if audit and audit.judge == self.digest else None
         self.calls = 0
         self.failures: Counter[str] = Counter()
 
@@ -76,20 +79,28 @@ class Judge:
         question = _transcript(task.turns) if len(task.turns) > 1 else task.question
         return self.rubrics.render(rubric, question=question, answer=answer, reference=reference, passage=task.passage)
 
-    def score(self, attempts: Sequence[Attempt], label: str | None = None) -> list[Verdict]:
-        guards = [guard(task, answer) for task, answer in attempts]
+    def raw_scores(self, attempts: Sequence[Attempt], label: str | None = None) -> list[float | None]:
+        """The model's own scores, with no guard or calibration."""
         prompts = [self._prompt("score", task, answer) for task, answer in attempts]
-        unique = list(dict.fromkeys(prompt for prompt, fault in zip(prompts, guards, strict=True) if not fault))
+        unique = list(dict.fromkeys(prompts))
         scores: list[float | None] = self._call(
             unique, lambda batch, _, advance: self.backend.verdicts(batch, advance), label
         )
         judged = dict(zip(unique, scores, strict=True))
-        return [
-            Verdict(reward=0.0, guard=fault)
-            if fault
-            else composite(task, answer, judged[prompt], self.config.reference_weight)
-            for (task, answer), prompt, fault in zip(attempts, prompts, guards, strict=True)
-        ]
+        return [judged[prompt] for prompt in prompts]
+
+    def verdict(self, task: Task, answer: str, raw: float | None) -> Verdict:
+        """What an answer earns, given the model's own score."""
+        if fault := guard(task, answer):
+            return Verdict(reward=0.0, guard=fault)
+        # Without a reference the judge is asked something else, which the calibration was not fitted to.
+        judged = self.calibration(raw) if self.calibration and raw is not None and task.references else raw
+        return composite(task, answer, judged, self.config.reference_weight)
+
+    def score(self, attempts: Sequence[Attempt], label: str | None = None) -> list[Verdict]:
+        asked = {index: attempt for index, attempt in enumerate(attempts) if not guard(*attempt)}
+        raw = dict(zip(asked, self.raw_scores(list(asked.values()), label), strict=True))
+        return [self.verdict(task, answer, raw.get(index)) for index, (task, answer) in enumerate(attempts)]
 
     def criticise(self, attempts: Sequence[Attempt], label: str | None = None) -> list[str | None]:
         prompts = [self._prompt("criticise", task, answer) for task, answer in attempts]

@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import openai
@@ -100,37 +101,29 @@ class ServerJudge:
         )
         return reply.choices[0]
 
+    async def _verdict(self, prompt: str, client: openai.AsyncOpenAI) -> float | Failed:
+        choice = await self._chat(client, prompt, max_tokens=1, temperature=0, logprobs=True, top_logprobs=TOP_LOGPROBS)
+        if choice.logprobs is None or not choice.logprobs.content:
+            return Failed("the server returns no logprobs")
+        top = choice.logprobs.content[0].top_logprobs
+        yes, no = (sum(math.exp(t.logprob) for t in top if label_of(t.token) == label) for label in ("yes", "no"))
+        return from_labels(yes, no)
+
+    async def _reply(
+        self, prompt: str, max_tokens: int, temperature: float, seed: int, client: openai.AsyncOpenAI
+    ) -> str | Failed:
+        room = self.context - len(prompt) // CHARS_PER_TOKEN if self.context else max_tokens
+        limit = min(max_tokens, max(room, 16))
+        choice = await self._chat(client, prompt, max_tokens=limit, temperature=temperature, seed=seed)
+        if choice.message.content is None:
+            return Failed("the reply has no text, as with a model that thinks first")
+        return str(choice.message.content).strip()
+
     def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
-        def call(prompt: str) -> Callable[[openai.AsyncOpenAI], Awaitable[float | Failed]]:
-            async def verdict(client: openai.AsyncOpenAI) -> float | Failed:
-                choice = await self._chat(
-                    client, prompt, max_tokens=1, temperature=0, logprobs=True, top_logprobs=TOP_LOGPROBS
-                )
-                if choice.logprobs is None or not choice.logprobs.content:
-                    return Failed("the server returns no logprobs")
-                top = choice.logprobs.content[0].top_logprobs
-                yes, no = (
-                    sum(math.exp(t.logprob) for t in top if label_of(t.token) == label) for label in ("yes", "no")
-                )
-                return from_labels(yes, no)
-
-            return verdict
-
-        return self._run([call(prompt) for prompt in prompts], advance)
+        return self._run([partial(self._verdict, prompt) for prompt in prompts], advance)
 
     def write(
         self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int, advance: Advance = unseen
     ) -> list[str | Failed]:
-        def call(index: int, prompt: str) -> Callable[[openai.AsyncOpenAI], Awaitable[str | Failed]]:
-            room = self.context - len(prompt) // CHARS_PER_TOKEN if self.context else max_tokens
-            limit = min(max_tokens, max(room, 16))
-
-            async def reply(client: openai.AsyncOpenAI) -> str | Failed:
-                choice = await self._chat(client, prompt, max_tokens=limit, temperature=temperature, seed=seed + index)
-                if choice.message.content is None:
-                    return Failed("the reply has no text, as with a model that thinks first")
-                return str(choice.message.content).strip()
-
-            return reply
-
-        return self._run([call(index, prompt) for index, prompt in enumerate(prompts)], advance)
+        calls = [partial(self._reply, one, max_tokens, temperature, seed + index) for index, one in enumerate(prompts)]
+        return self._run(calls, advance)

@@ -11,8 +11,9 @@ from handicate.models.decoding import EncoderDecoder, Sampling, by_length, decod
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
-from handicate.models.packing import Row, target_logits
-from handicate.progress import Advance, unseen
+from handicate.models.network import why_slow
+from handicate.models.packing import MAX_PACK_TOKENS, Row, pack_slices, target_logits
+from handicate.progress import Advance, log, unseen
 from handicate.records import Turn
 
 TOP_K = 20
@@ -22,6 +23,8 @@ T = TypeVar("T")
 class LocalJudge:
     def __init__(self, ref: ModelRef, hardware: Hardware) -> None:
         self.model, self.codec = load(ref, hardware)
+        if not self.model.config.is_encoder_decoder and (reason := why_slow(self.model)):
+            log.info("%s judges on the slower path: %s.", ref.name, reason)
         self.budget = hardware.decode_tokens
         self.batch = hardware.decode_tokens // 32
         vocabulary = self.codec.tokenizer.get_vocab()
@@ -36,27 +39,30 @@ class LocalJudge:
     ) -> list[T | Failed]:
         """Call with the prompts that fit. The others fail, since cutting one would grade half an answer."""
         room = self.codec.context - (0 if self.model.config.is_encoder_decoder else reply_tokens)
-        encoded = [self.codec.prompt([Turn(role="user", content=prompt)]) for prompt in prompts]
+        encoded = self.codec.prompts([[Turn(role="user", content=prompt)] for prompt in prompts])
         results = iter(call([ids for ids in encoded if len(ids) <= room]))
         too_long = Failed(f"the prompt is longer than its context of {self.codec.context} tokens")
         return [next(results) if len(ids) <= room else too_long for ids in encoded]
 
-    def _first_logits(self, prompts: list[list[int]]) -> Iterator[tuple[int, torch.Tensor]]:
+    def _first_logits(self, prompts: list[list[int]]) -> Iterator[tuple[list[int], torch.Tensor]]:
+        """Batches of indices, each with the logits of its replies' first tokens."""
         if self.model.config.is_encoder_decoder:  # its encoder reads both ways, so no prefix can be shared
             for batch in by_length(prompts, self.budget // 2):
-                yield from zip(batch, EncoderDecoder(self.model, [prompts[i] for i in batch]).logits, strict=True)
+                yield batch, EncoderDecoder(self.model, [prompts[index] for index in batch]).logits
         else:
             order = sorted(range(len(prompts)), key=prompts.__getitem__)  # puts shared prefixes side by side
-            logits = target_logits(self.model, [Row(prompts[index], [0]) for index in order])
-            yield from zip(order, (line[0] for line in logits), strict=True)
+            for part in pack_slices([prompts[index] for index in order], min(self.budget // 2, MAX_PACK_TOKENS)):
+                rows = [Row(prompts[index], [0]) for index in order[part]]
+                yield order[part], torch.cat(target_logits(self.model, rows))
 
     @torch.no_grad()
     def _verdicts(self, prompts: list[list[int]], advance: Advance) -> list[float | Failed]:
-        results = {}
-        for index, logits in self._first_logits(prompts):
+        results: dict[int, float | Failed] = {}
+        for batch, logits in self._first_logits(prompts):
             chances = logits.float().softmax(dim=-1)
-            results[index] = from_labels(float(chances[self._yes].sum()), float(chances[self._no].sum()))
-            advance(1)
+            yes, no = (chances[:, label].sum(dim=1).tolist() for label in (self._yes, self._no))
+            results.update(zip(batch, map(from_labels, yes, no), strict=True))
+            advance(len(batch))
         return [results[index] for index in range(len(prompts))]
 
     def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:

@@ -12,7 +12,9 @@ from typing import Any
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from handicate.models.network import base_of
 from handicate.models.packing import can_pack
+from handicate.models.static import StaticCausal
 from handicate.progress import Advance, unseen
 
 
@@ -28,33 +30,23 @@ class Sampling:
 
 def _cache_keyword(model: Any) -> str:
     """Recent transformers says `cache`. The releases that vLLM allows say `past_key_values`."""
-    base = model.get_base_model() if hasattr(model, "get_base_model") else model
-    return "cache" if "cache" in inspect.signature(type(base).forward).parameters else "past_key_values"
+    return "cache" if "cache" in inspect.signature(type(base_of(model)).forward).parameters else "past_key_values"
 
 
 def padded(rows: Sequence[Sequence[int]], side: str, device: Any) -> tuple[torch.Tensor, torch.Tensor]:
-    ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1, padding_side=side)
+    lines = [torch.tensor(row, dtype=torch.long) for row in rows]
+    ids = pad_sequence(lines, batch_first=True, padding_value=-1, padding_side=side)
     return ids.clamp(min=0).to(device), (ids >= 0).long().to(device)
 
 
-def _shared_length(prompts: Sequence[list[int]]) -> int:
-    """How many first tokens all prompts share. Each keeps its last token, to predict from."""
-    most = min(map(len, prompts)) - 1
-    return next((index for index in range(most) if len({prompt[index] for prompt in prompts}) > 1), most)
-
-
 class Causal:
-    """A batch in flight. `logits` predict each row's next token."""
+    """A batch in flight, for any causal model. `logits` predict each row's next token."""
 
     def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
         self.model, self.keyword = model, _cache_keyword(model)
         self.cache: Any = None
-        self.mask = torch.zeros((1, 0), dtype=torch.long, device=model.device)
-        shared = _shared_length(prompts) if can_pack(model) else 0
-        if shared:
-            self.extend(*padded([prompts[0][:shared]], "left", model.device))
-        self.select(torch.zeros(len(prompts), dtype=torch.long, device=model.device))
-        self.extend(*padded([prompt[shared:] for prompt in prompts], "left", model.device))
+        self.mask = torch.zeros((len(prompts), 0), dtype=torch.long, device=model.device)
+        self.extend(*padded(prompts, "left", model.device))
 
     def extend(self, ids: torch.Tensor, mask: torch.Tensor) -> None:
         self.mask = torch.cat([self.mask, mask], dim=1)
@@ -70,8 +62,7 @@ class Causal:
 
     def select(self, rows: torch.Tensor) -> None:
         self.mask = self.mask[rows]
-        if self.cache is not None:
-            self.cache.reorder_cache(rows)
+        self.cache.reorder_cache(rows)
 
     def feed(self, tokens: torch.Tensor) -> None:
         self.extend(tokens[:, None], torch.ones_like(tokens)[:, None])
@@ -116,29 +107,43 @@ def pick(logits: torch.Tensor, how: Sampling, generator: torch.Generator) -> tor
     return (choice if tokens is None else tokens.gather(1, choice))[:, 0]
 
 
+def begin(model: Any, prompts: Sequence[list[int]], room: int) -> Causal | StaticCausal | EncoderDecoder:
+    """The fastest kind of batch that the model can take. `room` is how many more tokens a row is likely to get."""
+    if model.config.is_encoder_decoder:
+        return EncoderDecoder(model, prompts)
+    return StaticCausal(model, prompts, room) if can_pack(model) else Causal(model, prompts)
+
+
 def _decode_batch(
     model: Any, prompts: Sequence[list[int]], how: Sampling, stops: Collection[int], generator: torch.Generator
 ) -> list[list[int]]:
-    batch = (EncoderDecoder if model.config.is_encoder_decoder else Causal)(model, prompts)
+    batch = begin(model, prompts, how.max_tokens)
     logits = batch.logits
     if how.samples > 1:
         copies = torch.arange(len(prompts), device=model.device).repeat_interleave(how.samples)
         batch.select(copies)
         logits = logits[copies]
+    # Dropping rows copies the cache, so it waits for several. A GPU would also need a new graph, gains nothing on a
+    # small batch, and stands idle whenever its tokens are read.
+    stride, worth_keeping, small = (8, 0.5, 32) if logits.is_cuda else (1, 0.8, 1)
     outputs: list[list[int]] = [[] for _ in logits]
-    active = list(outputs)
-    for step in range(how.max_tokens):
+    active, unread = list(outputs), []
+    for step in range(1, how.max_tokens + 1):
         tokens = pick(logits, how, generator)
-        for output, token in zip(active, tokens.tolist(), strict=True):
-            if not output or output[-1] not in stops:
-                output.append(token)
-        unfinished = [index for index, output in enumerate(active) if output[-1] not in stops]
-        if not unfinished or step == how.max_tokens - 1:
-            break
-        if len(unfinished) <= 0.8 * len(active):  # dropping rows copies the cache, so wait for several
-            rows = torch.tensor(unfinished, device=model.device)
-            batch.select(rows)
-            tokens, active = tokens[rows], [active[index] for index in unfinished]
+        unread.append(tokens)
+        if step % stride == 0 or step == how.max_tokens:
+            for output, drawn in zip(active, torch.stack(unread, dim=1).tolist(), strict=True):
+                for token in drawn:
+                    if not output or output[-1] not in stops:
+                        output.append(token)
+            unread.clear()
+            unfinished = [index for index, output in enumerate(active) if output[-1] not in stops]
+            if not unfinished or step == how.max_tokens:
+                break
+            if len(active) > small and len(unfinished) <= worth_keeping * len(active):
+                rows = torch.tensor(unfinished, device=model.device)
+                batch.select(rows)
+                tokens, active = tokens[rows], [active[index] for index in unfinished]
         batch.feed(tokens)
         logits = batch.logits
     return outputs

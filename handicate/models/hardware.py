@@ -12,6 +12,7 @@ class Hardware:
     device: str
     dtype: torch.dtype
     checkpointing: bool
+    """For a model on the slower path. The others recompute activations only when memory is short."""
     decode_tokens: int
     """Rows times their full length, in one generation batch."""
     train_tokens: int

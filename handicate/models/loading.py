@@ -59,12 +59,12 @@ class Codec:
     def plain(self, text: str, *, specials: bool = False) -> list[int]:
         return list(self.tokenizer.encode(self._inert(text), add_special_tokens=specials, verbose=False))
 
-    def prompt(self, turns: Sequence[Turn]) -> list[int]:
+    def _render(self, turns: Sequence[Turn]) -> Any:
         if not self.is_chat:
-            return self.plain("\n\n".join(turn.content for turn in turns) + "\n", specials=True)
+            return self._inert("\n\n".join(turn.content for turn in turns) + "\n")
         messages = [{"role": turn.role, "content": self._inert(turn.content)} for turn in turns]
         try:
-            text = self.tokenizer.apply_chat_template(
+            return self.tokenizer.apply_chat_template(
                 messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
             )
         except TemplateError as error:
@@ -72,7 +72,14 @@ class Codec:
                 f"The model's chat template refuses a prompt ({first_line(error)}). "
                 "Check policy.system_prompt and the roles in `messages`."
             ) from None
-        return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def prompts(self, conversations: Sequence[Sequence[Turn]]) -> list[list[int]]:
+        """Many at once, which the tokenizer spreads over the cores."""
+        texts = [self._render(turns) for turns in conversations]
+        return self.tokenizer(texts, add_special_tokens=not self.is_chat, verbose=False)["input_ids"] if texts else []
+
+    def prompt(self, turns: Sequence[Turn]) -> list[int]:
+        return self.prompts([turns])[0]
 
     def text(self, ids: Sequence[int]) -> str:
         kept = [token for token in ids if token not in self.stops]

@@ -1,16 +1,21 @@
 """Forward passes that compute each shared prefix once.
 
-Rows are merged into a tree of tokens, which runs as one sequence in which a token attends only to its ancestors.
-A system prompt, a rubric or a group's prompt then costs one copy, and there is no padding.
+Rows are merged into a tree of tokens, in which a token attends only to its ancestors. A system prompt, a rubric or a
+group's prompt then costs one copy, and there is no padding. Sort the rows first: a row shares with the one before it.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, compress, pairwise
 from typing import Any, NamedTuple
 
 import torch
 
-MAX_PACK_TOKENS = 2048
-"""Attention over a pack is quadratic in its length."""
+from handicate.models.attention import Runs
+from handicate.models.network import Attend, Network, why_slow
+
+MAX_PACK_TOKENS = 8192
+MAX_REPEATED = 0.25
+"""A pack outgrows its limit rather than have more than this share of its tokens computed again in the next."""
 
 
 class Row(NamedTuple):
@@ -23,66 +28,83 @@ class Row(NamedTuple):
 
 
 def can_pack(model: Any) -> bool:
-    """True for architectures that take positions and a mask as given, with full attention in every layer."""
-    return model.config.model_type in ("llama", "qwen2", "qwen3") and not getattr(
-        model.config, "use_sliding_window", False
-    )
+    return why_slow(model) is None
 
 
-class _Tree:
-    def __init__(self) -> None:
-        self.nodes: dict[tuple[int, int], int] = {}
-        self.positions: list[int] = []
+def _shared(first: Sequence[int], second: Sequence[int]) -> int:
+    differing = (index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differing, min(len(first), len(second)))
 
-    def add(self, ids: Sequence[int]) -> list[int]:
-        path = [-1]
-        for position, token in enumerate(ids):
-            path.append(self.nodes.setdefault((path[-1], token), len(self.nodes)))
-            if len(self.nodes) > len(self.positions):
-                self.positions.append(position)
-        return path[1:]
+
+class Tree:
+    """`paths` gives, for each sequence, where its tokens lie in `tokens`."""
+
+    def __init__(self, sequences: Sequence[list[int]], network: Network) -> None:
+        tokens: list[int] = []
+        positions: list[int] = []
+        runs: list[tuple[int, list[int]]] = []
+        self.network, self.paths = network, list[list[int]]()
+        for before, ids in pairwise([[], *sequences]):
+            shared = _shared(before, ids)
+            new = len(ids) - shared
+            path = [*(self.paths[-1][:shared] if shared else ()), *range(len(tokens), len(tokens) + new)]
+            if new:  # a conversation's next turn carries on the same run
+                carried = runs.pop()[0] if shared and path[shared - 1] == len(tokens) - 1 else 0
+                runs.append((carried + new, path))
+            tokens += ids[shared:]
+            positions += range(shared, len(ids))
+            self.paths.append(path)
+        self.tokens, self.positions = torch.tensor([tokens, positions], device=network.device)
+        self.runs = Runs(runs, network.device, network.dtype)
+
+    def attend(self, _: int, queries: torch.Tensor, pairs: torch.Tensor) -> Any:
+        return self.runs.attend(queries, pairs)
+
+    def logits(self, wanted: list[int], attend: Attend | None = None) -> torch.Tensor:
+        places = torch.tensor(wanted, device=self.network.device)
+        return self.network.logits(self.tokens, self.positions, attend or self.attend, places)
+
+
+def pack_slices(sequences: Sequence[list[int]], limit: int) -> Iterator[slice]:
+    """Stretches whose tree has about `limit` tokens at most, cut where the least would be computed twice."""
+    shared = [_shared(before, ids) for before, ids in pairwise([[], *sequences])]
+    ends = [0, *accumulate(len(ids) - common for ids, common in zip(sequences, shared, strict=True))]
+    start = 0
+
+    def size(end: int) -> int:
+        return shared[start] + ends[end] - ends[start]
+
+    for end in range(1, len(sequences)):
+        while end > start and size(end + 1) > limit:
+            cut = min(range(end, start, -1), key=lambda cut: shared[cut] / size(cut))
+            if shared[cut] > MAX_REPEATED * size(cut):
+                break
+            yield slice(start, cut)
+            start = cut
+    if sequences:
+        yield slice(start, len(sequences))
 
 
 def packs(rows: Sequence[Row], limit: int) -> Iterator[list[Row]]:
-    """Runs of rows whose tree has at most `limit` tokens. A longer row stands alone."""
-    tree, pack = _Tree(), list[Row]()
-    for row in rows:
-        tree.add(row.inputs)
-        if pack and len(tree.nodes) > limit:
-            yield pack
-            tree, pack = _Tree(), []
-            tree.add(row.inputs)
-        pack.append(row)
-    if pack:
-        yield pack
+    for part in pack_slices([row.inputs for row in rows], limit):
+        yield list(rows[part])
 
 
-def _packed_logits(model: Any, rows: Sequence[Row]) -> list[torch.Tensor]:
-    tree = _Tree()
-    paths = [tree.add(row.inputs) for row in rows]
-    visible = torch.eye(len(tree.nodes), dtype=torch.bool)
-    seen = visible.numpy()
-    for (parent, _), node in tree.nodes.items():
-        if parent >= 0:
-            seen[node] |= seen[parent]
-    mask = torch.zeros(visible.shape, dtype=model.dtype).masked_fill(~visible, torch.finfo(model.dtype).min)
-    wanted = [node for row, path in zip(rows, paths, strict=True) for node in path[len(row.context) - 1 :]]
-    # The model's own indexing would add up a repeated position's gradients in an order that varies between runs.
-    kept, places = torch.tensor(wanted, device=model.device).unique(return_inverse=True)
-    logits = model(
-        input_ids=torch.tensor([[token for _, token in tree.nodes]], device=model.device),
-        position_ids=torch.tensor([tree.positions], device=model.device),
-        attention_mask=mask[None, None].to(model.device),
-        logits_to_keep=kept,
-        use_cache=False,
-    ).logits[0]
-    return list(logits.index_select(0, places).split([len(row.target) for row in rows]))
+def packed_logits(model: Any, rows: Sequence[Row], counted: Sequence[Sequence[bool]] | None = None) -> torch.Tensor:
+    """In one pass, the logits that predict the rows' target tokens, or only those that `counted` marks."""
+    tree = Tree([row.inputs for row in rows], Network(model))
+    wanted = [node for row, path in zip(rows, tree.paths, strict=True) for node in path[len(row.context) - 1 :]]
+    return tree.logits(list(compress(wanted, (mark for marks in counted for mark in marks))) if counted else wanted)
 
 
 def target_logits(model: Any, rows: Sequence[Row]) -> list[torch.Tensor]:
     """For each row, the logits that predict its target tokens: one line a token."""
     if can_pack(model):
-        return [logits for pack in packs(rows, MAX_PACK_TOKENS) for logits in _packed_logits(model, pack)]
+        return [
+            logits
+            for pack in packs(rows, MAX_PACK_TOKENS)
+            for logits in packed_logits(model, pack).split([len(row.target) for row in pack])
+        ]
     return [
         model(input_ids=torch.tensor([row.inputs], device=model.device), use_cache=False).logits[0, -len(row.target) :]
         for row in rows

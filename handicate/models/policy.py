@@ -14,7 +14,8 @@ from handicate.models.decoding import Sampling, decode
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
-from handicate.models.packing import Row, can_pack
+from handicate.models.network import why_slow
+from handicate.models.packing import Row
 from handicate.progress import log, track
 from handicate.records import Adapter, Candidate, Example, Task, Turn
 
@@ -29,10 +30,10 @@ class Policy:
             raise InputError(
                 f"policy.model: {ref.name} is not a causal model with a chat template. Use an instruct one."
             )
-        if not can_pack(base):
-            log.info("%s cannot share prompt prefixes, so it takes the slower path.", ref.name)
-        if hardware.checkpointing:
-            base.activation_checkpointing_enable()
+        if reason := why_slow(base):
+            log.info("%s samples and trains on the slower path: %s.", ref.name, reason)
+            if hardware.checkpointing:
+                base.activation_checkpointing_enable()
         torch.manual_seed(seed)
         lora = LoraConfig(r=rank, lora_alpha=alpha, target_modules="all-linear", task_type="CAUSAL_LM")
         self.model: Any = get_peft_model(base, lora, revision=ref.revision).eval()

@@ -1,63 +1,111 @@
-"""TRL's GRPO trainer with a faster forward pass, and its arguments."""
+"""TRL's GRPO trainer with a faster update, and its arguments."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.nn.functional import pad
+from torch import Tensor
+from torch.nn.functional import nll_loss
 from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from handicate.config.schema import TrainConfig
-from handicate.models.packing import Row, can_pack, target_logits
+from handicate.models.compiling import CompiledOnGpu
+from handicate.models.packing import Row, can_pack, pack_slices, packed_logits
 from handicate.models.policy import Policy
 
 
+@dataclass
+class PackedConfig(GRPOConfig):
+    pass_tokens: int = 4096
+
+
+@CompiledOnGpu
+def _logps_and_entropies(logits: Tensor, targets: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
+    logps = (logits.float() / temperature).log_softmax(dim=-1)
+    return -nll_loss(logps, targets, reduction="none"), -(logps.detach().exp() * logps.detach()).sum(dim=-1)
+
+
+def _rows(ids: Tensor, mask: Tensor, completion_width: int) -> list[Row]:
+    cut = ids.shape[1] - completion_width
+    return [
+        Row(row[:cut][kept[:cut]].tolist(), row[cut:][kept[cut:]].tolist())
+        for row, kept in zip(ids.cpu().numpy(), mask.bool().cpu().numpy(), strict=True)
+    ]
+
+
 class PackedTrainer(GRPOTrainer):
-    """Computes a group's prompt once, not once for each completion."""
+    """Takes a step's completions as one batch, and runs TRL's loss and the backward pass on one pack at a time.
+
+    TRL's own micro-batches would scatter each group, and its loss is a sum over tokens, so any split gives the same.
+    """
+
+    args: PackedConfig
+    _counted: Tensor | None = None
+    """The pack's tokens that have a loss, which TRL does not hand to the forward pass."""
+
+    def _passes(self, inputs: dict[str, Any]) -> list[list[int]]:
+        """The rows of each pass. One with no advantage has no gradient, so tied groups are in none."""
+        ids, mask = (torch.cat([inputs[f"prompt_{part}"], inputs[f"completion_{part}"]], 1) for part in ("ids", "mask"))
+        rows = _rows(ids, mask, inputs["completion_ids"].shape[1])
+        order = sorted(inputs["advantages"].nonzero()[:, 0].tolist(), key=rows.__getitem__)
+        if can_pack(self.model):
+            return [order[part] for part in pack_slices([rows[row].inputs for row in order], self.args.pass_tokens)]
+        return [order[start : start + self.num_generations] for start in range(0, len(order), self.num_generations)]
+
+    def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Tensor:
+        passes, total = self._passes(inputs), torch.zeros((), device=self.accelerator.device)
+        # TRL's loss gathers its metrics from every process, so all must call it equally often.
+        most = int(self.accelerator.gather(total.new_tensor([len(passes)])).max())
+        for rows in passes + [[]] * (most - len(passes)):
+            part = {name: value[rows or [0]] if value.dim() else value for name, value in inputs.items()}
+            part["completion_mask"] *= bool(rows)
+            self._counted = (part["completion_mask"] * part.get("tool_mask", 1)).bool()
+            loss = self._compute_loss(self.model, part)
+            self._counted = None
+            if loss.requires_grad:
+                loss.backward()
+            total += loss.detach()
+        for weight in self.model.parameters():
+            if weight.requires_grad and weight.grad is None:  # Adam would skip it, where stock TRL gives it zeros
+                weight.grad = torch.zeros_like(weight)
+        return total.requires_grad_()  # the trainer's own backward pass then has nothing left to do
 
     def _get_per_token_logps_and_entropies(
         self, model: Any, input_ids: Any, attention_mask: Any, logits_to_keep: int, *args: Any, **kwargs: Any
     ) -> Any:
-        if not can_pack(model):
+        counted = self._counted
+        blank = torch.zeros((len(input_ids), logits_to_keep), device=input_ids.device)
+        if counted is not None and not counted.any():
+            return blank, blank, blank.sum()
+        if counted is None or not can_pack(model):
             return super()._get_per_token_logps_and_entropies(
                 model, input_ids, attention_mask, logits_to_keep, *args, **kwargs
             )
-        cut = input_ids.shape[1] - logits_to_keep
-        rows = [
-            Row(ids[:cut][mask[:cut]].tolist(), ids[cut:][mask[cut:]].tolist())
-            for ids, mask in zip(input_ids, attention_mask.bool(), strict=True)
-        ]
-        order = sorted(range(len(rows)), key=rows.__getitem__)  # TRL has shuffled the groups together
-        by_row = dict(zip(order, target_logits(model, [rows[index] for index in order]), strict=True))
-        chosen, entropies = [], []
-        for index, row in enumerate(rows):
-            logps = (by_row[index].float() / self.temperature).log_softmax(dim=-1)
-            padding = (0, logits_to_keep - len(row.target))
-            chosen.append(pad(logps.gather(1, torch.tensor(row.target, device=logps.device)[:, None])[:, 0], padding))
-            entropies.append(pad(torch.special.entr(logps.detach().exp()).sum(dim=-1), padding))
-        return torch.stack(chosen), torch.stack(entropies), None
+        rows, targets = _rows(input_ids, attention_mask, logits_to_keep), input_ids[:, -logits_to_keep:][counted]
+        marks = [marks[: len(row.target)] for row, marks in zip(rows, counted.tolist(), strict=True)]
+        logps, entropies = _logps_and_entropies(packed_logits(model, rows, marks), targets, self.temperature)
+        return blank.masked_scatter(counted, logps), blank.masked_scatter(counted, entropies), None
 
 
 def arguments(policy: Policy, config: TrainConfig, seed: int, folder: Path) -> GRPOConfig:
-    on_cpu = policy.hardware.device == "cpu"
-    # A CPU has the memory for a few groups at once, and loses their shared prompts if they are split.
-    groups_at_once = max(n for n in (1, 2 if on_cpu else 1) if config.prompts_per_step % n == 0)
-    args = GRPOConfig(
+    args = PackedConfig(
+        pass_tokens=policy.hardware.train_tokens,
         output_dir=str(folder),
         max_steps=config.steps,
         learning_rate=config.learning_rate,
         lr_scheduler_type="constant",
         num_generations=config.generations,
-        per_device_train_batch_size=config.generations * groups_at_once,
-        gradient_accumulation_steps=config.prompts_per_step // groups_at_once,
+        per_device_train_batch_size=config.generations * config.prompts_per_step,
         max_completion_length=policy.config.max_new_tokens,
         temperature=config.temperature,
         scale_rewards="none",  # dividing by a group's deviation would inflate the judge's noise
         beta=0.0,
-        use_cpu=on_cpu,
+        loss_type="dapo",
+        use_cpu=policy.hardware.device == "cpu",
         bf16=False,  # the weights already have the hardware's dtype; autocast would make training differ from the gate
-        activation_checkpointing=policy.hardware.checkpointing,
+        activation_checkpointing=policy.hardware.checkpointing and not can_pack(policy.model),
         pad_to_multiple_of=None,
         shuffle_dataset=False,
         dataloader_pin_memory=False,

@@ -1,0 +1,224 @@
+"""Time one GRPO step of Handicate and of stock TRL, on the same model, prompts, reward and token counts.
+
+python benchmarks/grpo_step.py --profile cpu-short --json
+
+Each side runs in a process of its own, so that its peak memory is its own. docs/performance.md has the method.
+"""
+
+import argparse
+import json
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+
+class Profile(NamedTuple):
+    model: str
+    """A name on the Hub, or a shape in random_models.py."""
+    prompts: int
+    prompt_tokens: int
+    new_tokens: int
+    steps: int
+
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+GENERATIONS = 8
+PROFILES = {
+    "cpu-short": Profile(SMOL, 1, 74, 16, steps=5),
+    "cpu-long": Profile(SMOL, 1, 512, 16, steps=2),
+    "gpu": Profile("QWEN_3B", 8, 512, 256, steps=3),
+    "toy": Profile("TINY", 2, 24, 6, steps=1),
+}
+STOCK_ROLLOUTS = ("generate", "continuous-batching")
+STOCK_PASS_TOKENS = 12_288
+"""Without checkpointing, twice this does not fit in an 80 GB GPU."""
+
+
+class Clock:
+    """Gives the reward, and notes when it is asked for and when the optimizer has stepped: the ends of the phases."""
+
+    def __init__(self, on_gpu: bool) -> None:
+        self.on_gpu, self.tie_every_other = on_gpu, False
+        self.groups = 0
+        self.marks: list[float] = []
+
+    def mark(self, *_: Any) -> None:
+        import torch
+
+        if self.on_gpu:
+            torch.cuda.synchronize()
+        self.marks.append(time.perf_counter())
+
+    def rewards(self, count: int) -> list[float]:
+        self.mark()
+        rewards = []
+        for _ in range(count // GENERATIONS):
+            tied = self.tie_every_other and self.groups % 2
+            rewards += [0.5 if tied else place / (GENERATIONS - 1) for place in range(GENERATIONS)]
+            self.groups += 1
+        return rewards
+
+    def score(self, attempts: Sequence[Any], label: str | None = None) -> list[Any]:
+        from handicate.records import Verdict
+
+        return [Verdict(reward=reward) for reward in self.rewards(len(attempts))]
+
+    def time(self, train: Any) -> list[tuple[float, float]]:
+        """The seconds of each step's rollouts and update."""
+        from torch.optim.optimizer import register_optimizer_step_post_hook
+
+        self.marks, self.groups = [], 0
+        self.mark()
+        with register_optimizer_step_post_hook(self.mark):
+            train()
+        spans = [end - start for start, end in zip(self.marks, self.marks[1:], strict=False)]
+        return list(zip(spans[::2], spans[1::2], strict=True))
+
+
+def prepare(profile: Profile) -> tuple[Any, list[Any]]:
+    """The policy, and a task for each prompt of each step. Prompts differ from their first word on."""
+    import random_models
+
+    from handicate.config.schema import PolicyConfig
+    from handicate.models.hardware import detect
+    from handicate.models.hub import resolve
+    from handicate.models.policy import Policy
+    from handicate.records import Task, Turn
+
+    settings, hardware = PolicyConfig(max_new_tokens=profile.new_tokens, engine="transformers"), detect()
+    if "/" in profile.model:
+        policy = Policy(resolve(profile.model, None, "model"), settings, hardware, rank=16, alpha=32, seed=0)
+    else:
+        policy = random_models.random_policy(getattr(random_models, profile.model), hardware, settings)
+    policy.codec.stops.clear()  # every completion runs to its cap
+    rng, tasks = random.Random(0), []
+    for number in range(profile.prompts * (profile.steps + 1)):
+        text = random_models.words(profile.prompt_tokens, rng)
+        while excess := len(policy.prompt_ids([Turn(role="user", content=text)])) - profile.prompt_tokens:
+            text = text[:-excess] if excess > 0 else text + " w"
+        tasks.append(Task(id=str(number), turns=(Turn(role="user", content=text),), question=text))
+    return policy, tasks
+
+
+def ours(profile: Profile, policy: Any, tasks: list[Any], clock: Clock, folder: Path) -> None:
+    from handicate.config.schema import TrainConfig
+    from handicate.training.grpo import grpo
+
+    config = TrainConfig(steps=profile.steps + 1, prompts_per_step=profile.prompts, generations=GENERATIONS)
+    figures = grpo(policy, clock, tasks, config, 0, folder)
+    assert figures["truncated_share"] == 1 and figures["grpo_steps"] == config.steps, figures
+
+
+def stock(profile: Profile, policy: Any, tasks: list[Any], clock: Clock, folder: Path, rollouts: str) -> None:
+    from datasets import Dataset
+    from transformers import PrinterCallback
+    from trl import GRPOConfig, GRPOTrainer
+
+    def reward(completion_ids: list[list[int]], **_: Any) -> list[float]:
+        assert {len(ids) for ids in completion_ids} == {profile.new_tokens}
+        return clock.rewards(len(completion_ids))
+
+    rows, length = profile.prompts * GENERATIONS, profile.prompt_tokens + profile.new_tokens
+    at_once = min(rows, STOCK_PASS_TOKENS // length)
+    args = GRPOConfig(
+        output_dir=str(folder),
+        max_steps=profile.steps + 1,
+        num_generations=GENERATIONS,
+        per_device_train_batch_size=at_once,
+        gradient_accumulation_steps=rows // at_once,
+        max_completion_length=profile.new_tokens,
+        generation_kwargs={"eos_token_id": -1},
+        use_cpu=not clock.on_gpu,
+        bf16=clock.on_gpu,
+        activation_checkpointing=False,
+        pad_to_multiple_of=None,
+        save_strategy="no",
+        logging_strategy="no",
+        report_to="none",
+        disable_tqdm=True,
+        use_transformers_continuous_batching=rollouts == "continuous-batching",
+        # Left alone, it fills half of the free memory at each step.
+        transformers_continuous_batching_config={
+            "num_blocks": rows * (length // 256 + 2),
+            "max_batch_tokens": min(4096, rows * profile.prompt_tokens),
+            "auto_switch_to_flash": clock.on_gpu,
+        },
+    )
+    prompts = [[{"role": "user", "content": task.question}] for task in tasks]
+    trainer = GRPOTrainer(
+        policy.model, reward, args, Dataset.from_dict({"prompt": prompts}), processing_class=policy.codec.tokenizer
+    )
+    trainer.eos_token_ids = [-1]
+    trainer.remove_callback(PrinterCallback)
+    trainer.train()
+
+
+def measure(profile: Profile, side: str) -> dict[str, Any]:
+    import torch
+
+    policy, tasks = prepare(profile)
+    clock = Clock(policy.hardware.device == "cuda")
+    with tempfile.TemporaryDirectory() as folder:
+        common = (policy, tasks, clock, Path(folder))
+        first, *steps = clock.time(lambda: ours(profile, *common) if side == "ours" else stock(profile, *common, side))
+        host_peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        result = {
+            "step_s": median(map(sum, steps)),
+            "rollouts_s": median(rollouts for rollouts, _ in steps),
+            "update_s": median(update for _, update in steps),
+            "first_step_s": sum(first),
+            "peak_gb": (torch.cuda.max_memory_allocated() if clock.on_gpu else host_peak) / 1e9,
+        }
+        if side == "ours":
+            clock.tie_every_other = True
+            _, *steps = clock.time(lambda: ours(profile._replace(steps=2), *common))
+            result["half_tied_step_s"] = sum(map(sum, steps)) / len(steps)
+    device = torch.cuda.get_device_name() if clock.on_gpu else f"CPU, {torch.get_num_threads()} threads"
+    return {name: round(value, 3) for name, value in result.items()} | {"device": device}
+
+
+def compare(options: argparse.Namespace, steps: int) -> dict[str, Any]:
+    from importlib.metadata import version
+
+    def apart(side: str) -> dict[str, Any]:
+        command = [sys.executable, __file__, "--profile", options.profile, "--steps", str(steps), "--side", side]
+        return json.loads(subprocess.check_output(command).splitlines()[-1])
+
+    mine, theirs = apart("ours"), {side: apart(side) for side in options.stock}
+    best = min(theirs, key=lambda side: theirs[side]["step_s"])
+    return {
+        "profile": options.profile,
+        "ours_s": mine["step_s"],
+        "stock_s": theirs[best]["step_s"],
+        "ratio": round(theirs[best]["step_s"] / mine["step_s"], 2),
+        "half_tied_gain": round(mine["step_s"] / mine["half_tied_step_s"], 2),
+        "stock_rollouts": best,
+        "ours": mine,
+        "stock": theirs,
+        "versions": {name: version(name) for name in ("torch", "transformers", "trl", "peft")},
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--profile", choices=PROFILES, required=True)
+    parser.add_argument("--steps", type=int, help="how many steps to time, after one that is reported apart")
+    parser.add_argument("--stock", nargs="+", choices=STOCK_ROLLOUTS, default=list(STOCK_ROLLOUTS), help="what to try")
+    parser.add_argument("--side", choices=["ours", *STOCK_ROLLOUTS], help="measure only this, in this process")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    profile = PROFILES[options.profile]
+    profile = profile._replace(steps=options.steps or profile.steps)
+    result = measure(profile, options.side) if options.side else compare(options, profile.steps)
+    print(json.dumps(result) if options.json or options.side else "\n".join(f"{k}: {v}" for k, v in result.items()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+"""Running a function of token rows compiled on a GPU, and as it is elsewhere."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from handicate.errors import first_line
+from handicate.progress import log
+
+
+class CompiledOnGpu:
+    """Wraps a function whose tensor arguments have one line a token. One compilation serves any number of tokens."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.plain = function
+        self.compiled: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not arguments[0].is_cuda or len(arguments[0]) < 2:  # torch would compile again for a single token
+            return self.plain(*arguments)
+        self.compiled = self.compiled or torch.compile(self.plain, dynamic=False)
+        for argument in arguments:
+            if isinstance(argument, torch.Tensor):
+                torch._dynamo.maybe_mark_dynamic(argument, 0)
+        try:
+            return self.compiled(*arguments)
+        except torch._dynamo.exc.TorchDynamoException as error:
+            log.warning("torch.compile failed (%s), so the model runs uncompiled and slower.", first_line(error))
+            self.compiled = self.plain
+            return self.plain(*arguments)

@@ -395,7 +395,7 @@ def test_deleting_during_an_outage_waits_a_while_and_then_warns():
         ({"store": "/tmp/run"}, {}, "would be lost"),
         ({"store": "../run"}, {}, "would be lost"),
         ({"store": "files/run"}, {}, "read-only"),
-        ({"train": {"gpus": 2}}, {}, "Raise spec.placement.gpus"),
+        ({"train": {"gpus": 2, "prompts_per_step": 2}}, {}, "Raise spec.placement.gpus"),
         ({}, {"secretName": "data"}, "must differ"),
         ({"from_a_newer_crd": 1}, {}, "unknown key"),
     ],
@@ -409,7 +409,7 @@ def test_what_the_schema_cannot_refuse_is_a_condition(config, spec, cause):
 
 def test_a_spec_that_turns_invalid_says_so_at_once_and_its_round_is_still_recorded():
     world = started()
-    world.edit({"train": {"gpus": 2}})
+    world.edit({"train": {"gpus": 2, "prompts_per_step": 2}})
     assert world.tick() == ("Running", "InvalidSpec")
     world.end()
     assert world.tick() == ("Failed", "InvalidSpec")

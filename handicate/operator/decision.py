@@ -7,7 +7,7 @@ from handicate.errors import InputError
 from handicate.operator import submission
 from handicate.operator.attempts import OutageError, Seen, follow, moved, retry_time
 from handicate.operator.conditions import Standing, stamped
-from handicate.operator.resource import Attempt, Placement, RefinementRun, Status
+from handicate.operator.resource import Attempt, Phase, Placement, RefinementRun, Status
 
 _TO_RETRY = "To try again, change the spec, or set spec.suspend and clear it."
 
@@ -157,7 +157,7 @@ def _standing(run: RefinementRun, now: datetime, policy: Policy) -> Standing:
     if attempt.state == "Submitting":
         if attempt.reason and attempt.message:
             return Standing("Pending", attempt.reason, attempt.message, trouble=True)
-        phase = "Running" if run.status.phase == "Running" else "Pending"
+        phase: Phase = "Running" if run.status.phase == "Running" else "Pending"
         return Standing(phase, "Submitting", f"Submitting round {attempt.round}.")
     if attempt.state == "Canceling":
         return Standing("Running", "Canceling", f"Kubeflow run {attempt.name} is being terminated.", trouble=True)

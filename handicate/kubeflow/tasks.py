@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from handicate.store.store import Store
 
 VANISHED = "A pod stopped without a report. It may have been evicted, run out of memory or failed to start."
+UNREPORTED = "The log of the failed task has the cause."
 
 
 class Attempt:
@@ -117,19 +118,19 @@ class Attempt:
                     self._clean_up(ledger, resumable=keep_failed and not hopeless)
 
     def _last_word(self, ledger: "Ledger | None", number: int) -> Summary:
-        """What a task reported. If none could, this writes what the ledger shows."""
+        """What a task reported. `publish` always reports, so silence is a failure."""
         numbers = [number]
         if ledger and not number:  # `plan` reports under 0, and `publish` can fail after the ledger has its round
             numbers += [len(ledger.rounds), number := rules.current_round(self.config, ledger)]
+        if not self.summaries:
+            summary = rules.summarise(ledger, number, self.name)
+            ended = summary.result or summary.exhausted
+            return summary if ended else summary.model_copy(update={"failure": Failure(message=UNREPORTED)})
         for candidate in numbers:
-            said = self.summaries.read(candidate) if self.summaries else None
+            said = self.summaries.read(candidate)
             if said and (said.failure or candidate == number):
                 return said
-        summary = rules.summarise(ledger, number, self.name)
-        if not summary.result and (self.summaries or not summary.exhausted):
-            message = VANISHED if self.summaries else "The failed task's log has the cause."
-            summary = rules.summarise(ledger, number, self.name, Failure(message=message))
-        self._post(number, summary)
+        self._post(number, summary := rules.summarise(ledger, number, self.name, Failure(message=VANISHED)))
         return summary
 
     def _clean_up(self, ledger: "Ledger", *, resumable: bool) -> None:

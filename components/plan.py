@@ -20,7 +20,17 @@ def plan(
     node_selector: dict,
     tolerations: list,
 ) -> NamedTuple(
-    "Plan", number=int, attempt=str, image=str, gpus=int, cpus=int, memory=str, node_selector=dict, tolerations=list
+    "Plan",
+    number=int,
+    attempt=str,
+    gpus=str,
+    cpus=str,
+    judge_image=str,
+    judge_gpus=str,
+    judge_cpus=str,
+    judge_memory=str,
+    judge_node_selector=dict,
+    judge_tolerations=list,
 ):
     """Check the config and the data, choose the round, and say where curate and judge run."""
     from handicate.kubeflow.tasks import Attempt

@@ -19,13 +19,15 @@
 #    tolerations: list
 # Outputs:
 #    attempt: str
-#    cpus: int
-#    gpus: int
-#    image: str
-#    memory: str
-#    node_selector: dict
+#    cpus: str
+#    gpus: str
+#    judge_cpus: str
+#    judge_gpus: str
+#    judge_image: str
+#    judge_memory: str
+#    judge_node_selector: dict
+#    judge_tolerations: list
 #    number: int
-#    tolerations: list
 components:
   comp-plan:
     executorLabel: exec-plan
@@ -64,19 +66,23 @@ components:
         attempt:
           parameterType: STRING
         cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         gpus:
-          parameterType: NUMBER_INTEGER
-        image:
           parameterType: STRING
-        memory:
+        judge_cpus:
           parameterType: STRING
-        node_selector:
+        judge_gpus:
+          parameterType: STRING
+        judge_image:
+          parameterType: STRING
+        judge_memory:
+          parameterType: STRING
+        judge_node_selector:
           parameterType: STRUCT
+        judge_tolerations:
+          parameterType: LIST
         number:
           parameterType: NUMBER_INTEGER
-        tolerations:
-          parameterType: LIST
 deploymentSpec:
   executors:
     exec-plan:
@@ -102,14 +108,16 @@ deploymentSpec:
           \   attempt: str,\n    run_id: str,\n    summary: str,\n    has_volume:\
           \ bool,\n    image: str,\n    cpu_image: str,\n    gpus: int,\n    cpus:\
           \ int,\n    memory: str,\n    node_selector: dict,\n    tolerations: list,\n\
-          ) -> NamedTuple(\n    \"Plan\", number=int, attempt=str, image=str, gpus=int,\
-          \ cpus=int, memory=str, node_selector=dict, tolerations=list\n):\n    \"\
-          \"\"Check the config and the data, choose the round, and say where curate\
-          \ and judge run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
-          \n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\": memory, \"node_selector\"\
-          : node_selector, \"tolerations\": tolerations}\n    return Attempt(config,\
-          \ attempt or run_id, summary).plan(\n        number, room, has_volume, image=image,\
-          \ cpu_image=cpu_image, **heavy\n    )\n\n"
+          ) -> NamedTuple(\n    \"Plan\",\n    number=int,\n    attempt=str,\n   \
+          \ gpus=str,\n    cpus=str,\n    judge_image=str,\n    judge_gpus=str,\n\
+          \    judge_cpus=str,\n    judge_memory=str,\n    judge_node_selector=dict,\n\
+          \    judge_tolerations=list,\n):\n    \"\"\"Check the config and the data,\
+          \ choose the round, and say where curate and judge run.\"\"\"\n    from\
+          \ handicate.kubeflow.tasks import Attempt\n\n    heavy = {\"gpus\": gpus,\
+          \ \"cpus\": cpus, \"memory\": memory, \"node_selector\": node_selector,\
+          \ \"tolerations\": tolerations}\n    return Attempt(config, attempt or run_id,\
+          \ summary).plan(\n        number, room, has_volume, image=image, cpu_image=cpu_image,\
+          \ **heavy\n    )\n\n"
         image: ghcr.io/handicate/handicate-cpu:0.1.0
 pipelineInfo:
   name: plan
@@ -129,25 +137,33 @@ root:
           valueFromParameter:
             outputParameterKey: gpus
             producerSubtask: plan
-        image:
+        judge_cpus:
           valueFromParameter:
-            outputParameterKey: image
+            outputParameterKey: judge_cpus
             producerSubtask: plan
-        memory:
+        judge_gpus:
           valueFromParameter:
-            outputParameterKey: memory
+            outputParameterKey: judge_gpus
             producerSubtask: plan
-        node_selector:
+        judge_image:
           valueFromParameter:
-            outputParameterKey: node_selector
+            outputParameterKey: judge_image
+            producerSubtask: plan
+        judge_memory:
+          valueFromParameter:
+            outputParameterKey: judge_memory
+            producerSubtask: plan
+        judge_node_selector:
+          valueFromParameter:
+            outputParameterKey: judge_node_selector
+            producerSubtask: plan
+        judge_tolerations:
+          valueFromParameter:
+            outputParameterKey: judge_tolerations
             producerSubtask: plan
         number:
           valueFromParameter:
             outputParameterKey: number
-            producerSubtask: plan
-        tolerations:
-          valueFromParameter:
-            outputParameterKey: tolerations
             producerSubtask: plan
     tasks:
       plan:
@@ -222,18 +238,22 @@ root:
       attempt:
         parameterType: STRING
       cpus:
-        parameterType: NUMBER_INTEGER
+        parameterType: STRING
       gpus:
-        parameterType: NUMBER_INTEGER
-      image:
         parameterType: STRING
-      memory:
+      judge_cpus:
         parameterType: STRING
-      node_selector:
+      judge_gpus:
+        parameterType: STRING
+      judge_image:
+        parameterType: STRING
+      judge_memory:
+        parameterType: STRING
+      judge_node_selector:
         parameterType: STRUCT
+      judge_tolerations:
+        parameterType: LIST
       number:
         parameterType: NUMBER_INTEGER
-      tolerations:
-        parameterType: LIST
 schemaVersion: 2.1.0
 sdkVersion: kfp-2.18.2

@@ -8,7 +8,7 @@ from handicate.kubeflow.contract import DATA, FILES, LIGHT, SECRETS
 def light(task, given):
     """A task that loads no model."""
     task.set_container_image(given.cpu_image)
-    task.set_cpu_request(str(LIGHT["cpus"])).set_memory_request(LIGHT["memory"])
+    task.set_cpu_request(LIGHT["cpus"]).set_memory_request(LIGHT["memory"])
     return _common(task, given)
 
 

@@ -253,27 +253,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -322,14 +322,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -339,16 +335,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -388,14 +388,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -408,14 +404,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 taskOutputParameter:
                   outputParameterKey: Output
@@ -444,27 +444,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -513,14 +513,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -530,16 +526,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-Output:
           parameterType: NUMBER_INTEGER
@@ -634,14 +634,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -654,14 +650,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -692,27 +692,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -761,14 +761,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -778,16 +774,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -813,14 +813,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -833,14 +829,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -873,27 +873,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -942,14 +942,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -959,16 +955,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -996,14 +996,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1016,14 +1012,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1058,27 +1058,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1127,14 +1127,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1144,16 +1140,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1183,14 +1183,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1203,14 +1199,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1247,27 +1247,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1316,14 +1316,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1333,16 +1329,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1374,14 +1374,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1394,14 +1390,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1440,27 +1440,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1509,14 +1509,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1526,16 +1522,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1569,14 +1569,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1589,14 +1585,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1637,27 +1637,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1706,14 +1706,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1723,16 +1719,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1768,14 +1768,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1788,14 +1784,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1838,27 +1838,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1907,14 +1907,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1924,16 +1920,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1997,14 +1997,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -2023,21 +2019,29 @@ components:
                 taskOutputParameter:
                   outputParameterKey: gpus
                   producerTask: plan
-              pipelinechannel--plan-image:
+              pipelinechannel--plan-judge_cpus:
                 taskOutputParameter:
-                  outputParameterKey: image
+                  outputParameterKey: judge_cpus
                   producerTask: plan
-              pipelinechannel--plan-memory:
+              pipelinechannel--plan-judge_gpus:
                 taskOutputParameter:
-                  outputParameterKey: memory
+                  outputParameterKey: judge_gpus
                   producerTask: plan
-              pipelinechannel--plan-node_selector:
+              pipelinechannel--plan-judge_image:
                 taskOutputParameter:
-                  outputParameterKey: node_selector
+                  outputParameterKey: judge_image
                   producerTask: plan
-              pipelinechannel--plan-tolerations:
+              pipelinechannel--plan-judge_memory:
                 taskOutputParameter:
-                  outputParameterKey: tolerations
+                  outputParameterKey: judge_memory
+                  producerTask: plan
+              pipelinechannel--plan-judge_node_selector:
+                taskOutputParameter:
+                  outputParameterKey: judge_node_selector
+                  producerTask: plan
+              pipelinechannel--plan-judge_tolerations:
+                taskOutputParameter:
+                  outputParameterKey: judge_tolerations
                   producerTask: plan
               pipelinechannel--publish-Output:
                 taskOutputParameter:
@@ -2069,38 +2073,42 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                taskOutputParameter:
+                  outputParameterKey: cpus
+                  producerTask: plan
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                taskOutputParameter:
+                  outputParameterKey: gpus
+                  producerTask: plan
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
                 taskOutputParameter:
-                  outputParameterKey: cpus
+                  outputParameterKey: judge_cpus
                   producerTask: plan
               judge_gpus:
                 taskOutputParameter:
-                  outputParameterKey: gpus
+                  outputParameterKey: judge_gpus
                   producerTask: plan
               judge_image:
                 taskOutputParameter:
-                  outputParameterKey: image
+                  outputParameterKey: judge_image
                   producerTask: plan
               judge_memory:
                 taskOutputParameter:
-                  outputParameterKey: memory
+                  outputParameterKey: judge_memory
                   producerTask: plan
               judge_node_selector:
                 taskOutputParameter:
-                  outputParameterKey: node_selector
+                  outputParameterKey: judge_node_selector
                   producerTask: plan
               judge_tolerations:
                 taskOutputParameter:
-                  outputParameterKey: tolerations
+                  outputParameterKey: judge_tolerations
                   producerTask: plan
               memory:
                 componentInputParameter: pipelinechannel--memory
@@ -2420,19 +2428,19 @@ components:
         config:
           parameterType: STRING
         cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         files:
           parameterType: STRING
         gpu_type:
           parameterType: STRING
         gpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         image:
           parameterType: STRING
         judge_cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         judge_gpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         judge_image:
           parameterType: STRING
         judge_memory:
@@ -2490,19 +2498,23 @@ components:
         attempt:
           parameterType: STRING
         cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         gpus:
-          parameterType: NUMBER_INTEGER
-        image:
           parameterType: STRING
-        memory:
+        judge_cpus:
           parameterType: STRING
-        node_selector:
+        judge_gpus:
+          parameterType: STRING
+        judge_image:
+          parameterType: STRING
+        judge_memory:
+          parameterType: STRING
+        judge_node_selector:
           parameterType: STRUCT
+        judge_tolerations:
+          parameterType: LIST
         number:
           parameterType: NUMBER_INTEGER
-        tolerations:
-          parameterType: LIST
   comp-publish:
     executorLabel: exec-publish
     inputDefinitions:
@@ -2726,14 +2738,16 @@ deploymentSpec:
           \   attempt: str,\n    run_id: str,\n    summary: str,\n    has_volume:\
           \ bool,\n    image: str,\n    cpu_image: str,\n    gpus: int,\n    cpus:\
           \ int,\n    memory: str,\n    node_selector: dict,\n    tolerations: list,\n\
-          ) -> NamedTuple(\n    \"Plan\", number=int, attempt=str, image=str, gpus=int,\
-          \ cpus=int, memory=str, node_selector=dict, tolerations=list\n):\n    \"\
-          \"\"Check the config and the data, choose the round, and say where curate\
-          \ and judge run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
-          \n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\": memory, \"node_selector\"\
-          : node_selector, \"tolerations\": tolerations}\n    return Attempt(config,\
-          \ attempt or run_id, summary).plan(\n        number, room, has_volume, image=image,\
-          \ cpu_image=cpu_image, **heavy\n    )\n\n"
+          ) -> NamedTuple(\n    \"Plan\",\n    number=int,\n    attempt=str,\n   \
+          \ gpus=str,\n    cpus=str,\n    judge_image=str,\n    judge_gpus=str,\n\
+          \    judge_cpus=str,\n    judge_memory=str,\n    judge_node_selector=dict,\n\
+          \    judge_tolerations=list,\n):\n    \"\"\"Check the config and the data,\
+          \ choose the round, and say where curate and judge run.\"\"\"\n    from\
+          \ handicate.kubeflow.tasks import Attempt\n\n    heavy = {\"gpus\": gpus,\
+          \ \"cpus\": cpus, \"memory\": memory, \"node_selector\": node_selector,\
+          \ \"tolerations\": tolerations}\n    return Attempt(config, attempt or run_id,\
+          \ summary).plan(\n        number, room, has_volume, image=image, cpu_image=cpu_image,\
+          \ **heavy\n    )\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
         resources:
           cpuRequest: 1.0

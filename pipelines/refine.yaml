@@ -256,27 +256,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -327,14 +327,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -344,16 +340,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -395,14 +395,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -415,14 +411,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 taskOutputParameter:
                   outputParameterKey: Output
@@ -453,27 +453,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -524,14 +524,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -541,16 +537,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-Output:
           parameterType: NUMBER_INTEGER
@@ -649,14 +649,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -669,14 +665,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -709,27 +709,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -780,14 +780,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -797,16 +793,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -834,14 +834,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -854,14 +850,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -896,27 +896,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -967,14 +967,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -984,16 +980,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1023,14 +1023,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1043,14 +1039,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1087,27 +1087,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1158,14 +1158,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1175,16 +1171,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1216,14 +1216,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1236,14 +1232,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1282,27 +1282,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1353,14 +1353,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1370,16 +1366,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1413,14 +1413,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1433,14 +1429,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1481,27 +1481,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1552,14 +1552,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1569,16 +1565,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1614,14 +1614,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1634,14 +1630,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1684,27 +1684,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1755,14 +1755,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1772,16 +1768,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -1819,14 +1819,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -1839,14 +1835,18 @@ components:
                 componentInputParameter: pipelinechannel--plan-cpus
               pipelinechannel--plan-gpus:
                 componentInputParameter: pipelinechannel--plan-gpus
-              pipelinechannel--plan-image:
-                componentInputParameter: pipelinechannel--plan-image
-              pipelinechannel--plan-memory:
-                componentInputParameter: pipelinechannel--plan-memory
-              pipelinechannel--plan-node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
-              pipelinechannel--plan-tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+              pipelinechannel--plan-judge_cpus:
+                componentInputParameter: pipelinechannel--plan-judge_cpus
+              pipelinechannel--plan-judge_gpus:
+                componentInputParameter: pipelinechannel--plan-judge_gpus
+              pipelinechannel--plan-judge_image:
+                componentInputParameter: pipelinechannel--plan-judge_image
+              pipelinechannel--plan-judge_memory:
+                componentInputParameter: pipelinechannel--plan-judge_memory
+              pipelinechannel--plan-judge_node_selector:
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
+              pipelinechannel--plan-judge_tolerations:
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1891,27 +1891,27 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                componentInputParameter: pipelinechannel--plan-cpus
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                componentInputParameter: pipelinechannel--plan-gpus
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
-                componentInputParameter: pipelinechannel--plan-cpus
+                componentInputParameter: pipelinechannel--plan-judge_cpus
               judge_gpus:
-                componentInputParameter: pipelinechannel--plan-gpus
+                componentInputParameter: pipelinechannel--plan-judge_gpus
               judge_image:
-                componentInputParameter: pipelinechannel--plan-image
+                componentInputParameter: pipelinechannel--plan-judge_image
               judge_memory:
-                componentInputParameter: pipelinechannel--plan-memory
+                componentInputParameter: pipelinechannel--plan-judge_memory
               judge_node_selector:
-                componentInputParameter: pipelinechannel--plan-node_selector
+                componentInputParameter: pipelinechannel--plan-judge_node_selector
               judge_tolerations:
-                componentInputParameter: pipelinechannel--plan-tolerations
+                componentInputParameter: pipelinechannel--plan-judge_tolerations
               memory:
                 componentInputParameter: pipelinechannel--memory
               node_selector:
@@ -1962,14 +1962,10 @@ components:
           parameterType: STRING
         pipelinechannel--cpu_image:
           parameterType: STRING
-        pipelinechannel--cpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--files:
           parameterType: STRING
         pipelinechannel--gpu_type:
           parameterType: STRING
-        pipelinechannel--gpus:
-          parameterType: NUMBER_INTEGER
         pipelinechannel--image:
           parameterType: STRING
         pipelinechannel--memory:
@@ -1979,16 +1975,20 @@ components:
         pipelinechannel--plan-attempt:
           parameterType: STRING
         pipelinechannel--plan-cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         pipelinechannel--plan-gpus:
-          parameterType: NUMBER_INTEGER
-        pipelinechannel--plan-image:
           parameterType: STRING
-        pipelinechannel--plan-memory:
+        pipelinechannel--plan-judge_cpus:
           parameterType: STRING
-        pipelinechannel--plan-node_selector:
+        pipelinechannel--plan-judge_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-judge_image:
+          parameterType: STRING
+        pipelinechannel--plan-judge_memory:
+          parameterType: STRING
+        pipelinechannel--plan-judge_node_selector:
           parameterType: STRUCT
-        pipelinechannel--plan-tolerations:
+        pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
@@ -2054,14 +2054,10 @@ components:
                 componentInputParameter: pipelinechannel--config
               pipelinechannel--cpu_image:
                 componentInputParameter: pipelinechannel--cpu_image
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--files:
                 componentInputParameter: pipelinechannel--files
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
               pipelinechannel--image:
                 componentInputParameter: pipelinechannel--image
               pipelinechannel--memory:
@@ -2080,21 +2076,29 @@ components:
                 taskOutputParameter:
                   outputParameterKey: gpus
                   producerTask: plan
-              pipelinechannel--plan-image:
+              pipelinechannel--plan-judge_cpus:
                 taskOutputParameter:
-                  outputParameterKey: image
+                  outputParameterKey: judge_cpus
                   producerTask: plan
-              pipelinechannel--plan-memory:
+              pipelinechannel--plan-judge_gpus:
                 taskOutputParameter:
-                  outputParameterKey: memory
+                  outputParameterKey: judge_gpus
                   producerTask: plan
-              pipelinechannel--plan-node_selector:
+              pipelinechannel--plan-judge_image:
                 taskOutputParameter:
-                  outputParameterKey: node_selector
+                  outputParameterKey: judge_image
                   producerTask: plan
-              pipelinechannel--plan-tolerations:
+              pipelinechannel--plan-judge_memory:
                 taskOutputParameter:
-                  outputParameterKey: tolerations
+                  outputParameterKey: judge_memory
+                  producerTask: plan
+              pipelinechannel--plan-judge_node_selector:
+                taskOutputParameter:
+                  outputParameterKey: judge_node_selector
+                  producerTask: plan
+              pipelinechannel--plan-judge_tolerations:
+                taskOutputParameter:
+                  outputParameterKey: judge_tolerations
                   producerTask: plan
               pipelinechannel--publish-Output:
                 taskOutputParameter:
@@ -2128,38 +2132,42 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                taskOutputParameter:
+                  outputParameterKey: cpus
+                  producerTask: plan
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                taskOutputParameter:
+                  outputParameterKey: gpus
+                  producerTask: plan
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
                 taskOutputParameter:
-                  outputParameterKey: cpus
+                  outputParameterKey: judge_cpus
                   producerTask: plan
               judge_gpus:
                 taskOutputParameter:
-                  outputParameterKey: gpus
+                  outputParameterKey: judge_gpus
                   producerTask: plan
               judge_image:
                 taskOutputParameter:
-                  outputParameterKey: image
+                  outputParameterKey: judge_image
                   producerTask: plan
               judge_memory:
                 taskOutputParameter:
-                  outputParameterKey: memory
+                  outputParameterKey: judge_memory
                   producerTask: plan
               judge_node_selector:
                 taskOutputParameter:
-                  outputParameterKey: node_selector
+                  outputParameterKey: judge_node_selector
                   producerTask: plan
               judge_tolerations:
                 taskOutputParameter:
-                  outputParameterKey: tolerations
+                  outputParameterKey: judge_tolerations
                   producerTask: plan
               memory:
                 componentInputParameter: pipelinechannel--memory
@@ -2487,19 +2495,19 @@ components:
         config:
           parameterType: STRING
         cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         files:
           parameterType: STRING
         gpu_type:
           parameterType: STRING
         gpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         image:
           parameterType: STRING
         judge_cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         judge_gpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         judge_image:
           parameterType: STRING
         judge_memory:
@@ -2559,19 +2567,23 @@ components:
         attempt:
           parameterType: STRING
         cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         gpus:
-          parameterType: NUMBER_INTEGER
-        image:
           parameterType: STRING
-        memory:
+        judge_cpus:
           parameterType: STRING
-        node_selector:
+        judge_gpus:
+          parameterType: STRING
+        judge_image:
+          parameterType: STRING
+        judge_memory:
+          parameterType: STRING
+        judge_node_selector:
           parameterType: STRUCT
+        judge_tolerations:
+          parameterType: LIST
         number:
           parameterType: NUMBER_INTEGER
-        tolerations:
-          parameterType: LIST
   comp-publish:
     executorLabel: exec-publish
     inputDefinitions:
@@ -2795,14 +2807,16 @@ deploymentSpec:
           \   attempt: str,\n    run_id: str,\n    summary: str,\n    has_volume:\
           \ bool,\n    image: str,\n    cpu_image: str,\n    gpus: int,\n    cpus:\
           \ int,\n    memory: str,\n    node_selector: dict,\n    tolerations: list,\n\
-          ) -> NamedTuple(\n    \"Plan\", number=int, attempt=str, image=str, gpus=int,\
-          \ cpus=int, memory=str, node_selector=dict, tolerations=list\n):\n    \"\
-          \"\"Check the config and the data, choose the round, and say where curate\
-          \ and judge run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
-          \n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\": memory, \"node_selector\"\
-          : node_selector, \"tolerations\": tolerations}\n    return Attempt(config,\
-          \ attempt or run_id, summary).plan(\n        number, room, has_volume, image=image,\
-          \ cpu_image=cpu_image, **heavy\n    )\n\n"
+          ) -> NamedTuple(\n    \"Plan\",\n    number=int,\n    attempt=str,\n   \
+          \ gpus=str,\n    cpus=str,\n    judge_image=str,\n    judge_gpus=str,\n\
+          \    judge_cpus=str,\n    judge_memory=str,\n    judge_node_selector=dict,\n\
+          \    judge_tolerations=list,\n):\n    \"\"\"Check the config and the data,\
+          \ choose the round, and say where curate and judge run.\"\"\"\n    from\
+          \ handicate.kubeflow.tasks import Attempt\n\n    heavy = {\"gpus\": gpus,\
+          \ \"cpus\": cpus, \"memory\": memory, \"node_selector\": node_selector,\
+          \ \"tolerations\": tolerations}\n    return Attempt(config, attempt or run_id,\
+          \ summary).plan(\n        number, room, has_volume, image=image, cpu_image=cpu_image,\
+          \ **heavy\n    )\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
         resources:
           cpuRequest: 1.0

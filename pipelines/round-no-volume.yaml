@@ -354,38 +354,42 @@ components:
               config:
                 componentInputParameter: pipelinechannel--config
               cpus:
-                componentInputParameter: pipelinechannel--cpus
+                taskOutputParameter:
+                  outputParameterKey: cpus
+                  producerTask: plan
               files:
                 componentInputParameter: pipelinechannel--files
               gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
               gpus:
-                componentInputParameter: pipelinechannel--gpus
+                taskOutputParameter:
+                  outputParameterKey: gpus
+                  producerTask: plan
               image:
                 componentInputParameter: pipelinechannel--image
               judge_cpus:
                 taskOutputParameter:
-                  outputParameterKey: cpus
+                  outputParameterKey: judge_cpus
                   producerTask: plan
               judge_gpus:
                 taskOutputParameter:
-                  outputParameterKey: gpus
+                  outputParameterKey: judge_gpus
                   producerTask: plan
               judge_image:
                 taskOutputParameter:
-                  outputParameterKey: image
+                  outputParameterKey: judge_image
                   producerTask: plan
               judge_memory:
                 taskOutputParameter:
-                  outputParameterKey: memory
+                  outputParameterKey: judge_memory
                   producerTask: plan
               judge_node_selector:
                 taskOutputParameter:
-                  outputParameterKey: node_selector
+                  outputParameterKey: judge_node_selector
                   producerTask: plan
               judge_tolerations:
                 taskOutputParameter:
-                  outputParameterKey: tolerations
+                  outputParameterKey: judge_tolerations
                   producerTask: plan
               memory:
                 componentInputParameter: pipelinechannel--memory
@@ -706,19 +710,19 @@ components:
         config:
           parameterType: STRING
         cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         files:
           parameterType: STRING
         gpu_type:
           parameterType: STRING
         gpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         image:
           parameterType: STRING
         judge_cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         judge_gpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         judge_image:
           parameterType: STRING
         judge_memory:
@@ -776,19 +780,23 @@ components:
         attempt:
           parameterType: STRING
         cpus:
-          parameterType: NUMBER_INTEGER
+          parameterType: STRING
         gpus:
-          parameterType: NUMBER_INTEGER
-        image:
           parameterType: STRING
-        memory:
+        judge_cpus:
           parameterType: STRING
-        node_selector:
+        judge_gpus:
+          parameterType: STRING
+        judge_image:
+          parameterType: STRING
+        judge_memory:
+          parameterType: STRING
+        judge_node_selector:
           parameterType: STRUCT
+        judge_tolerations:
+          parameterType: LIST
         number:
           parameterType: NUMBER_INTEGER
-        tolerations:
-          parameterType: LIST
   comp-publish:
     executorLabel: exec-publish
     inputDefinitions:
@@ -1012,14 +1020,16 @@ deploymentSpec:
           \   attempt: str,\n    run_id: str,\n    summary: str,\n    has_volume:\
           \ bool,\n    image: str,\n    cpu_image: str,\n    gpus: int,\n    cpus:\
           \ int,\n    memory: str,\n    node_selector: dict,\n    tolerations: list,\n\
-          ) -> NamedTuple(\n    \"Plan\", number=int, attempt=str, image=str, gpus=int,\
-          \ cpus=int, memory=str, node_selector=dict, tolerations=list\n):\n    \"\
-          \"\"Check the config and the data, choose the round, and say where curate\
-          \ and judge run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
-          \n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\": memory, \"node_selector\"\
-          : node_selector, \"tolerations\": tolerations}\n    return Attempt(config,\
-          \ attempt or run_id, summary).plan(\n        number, room, has_volume, image=image,\
-          \ cpu_image=cpu_image, **heavy\n    )\n\n"
+          ) -> NamedTuple(\n    \"Plan\",\n    number=int,\n    attempt=str,\n   \
+          \ gpus=str,\n    cpus=str,\n    judge_image=str,\n    judge_gpus=str,\n\
+          \    judge_cpus=str,\n    judge_memory=str,\n    judge_node_selector=dict,\n\
+          \    judge_tolerations=list,\n):\n    \"\"\"Check the config and the data,\
+          \ choose the round, and say where curate and judge run.\"\"\"\n    from\
+          \ handicate.kubeflow.tasks import Attempt\n\n    heavy = {\"gpus\": gpus,\
+          \ \"cpus\": cpus, \"memory\": memory, \"node_selector\": node_selector,\
+          \ \"tolerations\": tolerations}\n    return Attempt(config, attempt or run_id,\
+          \ summary).plan(\n        number, room, has_volume, image=image, cpu_image=cpu_image,\
+          \ **heavy\n    )\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
         resources:
           cpuRequest: 1.0

@@ -14,12 +14,12 @@ from components.plan import plan
 from components.publish import publish
 from components.sample import sample
 from components.train import train
-from handicate.kubeflow.contract import LIGHT, Placement, RoundParameters
-from pipelines.parameters import fields, pipeline
+from handicate.kubeflow.contract import LIGHT
+from pipelines.parameters import pipeline
 from pipelines.pods import heavy, light, retried
 
 PLACE = ("image", *LIGHT)
-COMMON = ("config", "number", "attempt", "summary")
+COMMON = {"config": str, "number": int, "attempt": str, "summary": str}
 
 
 @contextmanager
@@ -40,20 +40,18 @@ def planned(given, number, room):
 
 def one_round(given, outputs, number):
     """Add a round's six steps. Returns the number of the round after it, which is 0 if there is none."""
-    common = {"config": given.config, "number": number, "attempt": outputs["attempt"], "summary": given.summary}
+    values = vars(given) | outputs | {"number": number}
     learn = LEARN[hasattr(given, "volume")]
-    placement = {name: value for name, value in vars(given).items() if name in learn.component_spec.inputs}
-    learnt = learn(**placement | common, **{f"judge_{name}": outputs[name] for name in PLACE})
-    learnt.set_caching_options(False)
-    return retried(light(publish(**common), given)).after(learnt).outputs["Output"]
+    learnt = learn(**{name: values[name] for name in learn.component_spec.inputs}).set_caching_options(False)
+    published = publish(**{name: values[name] for name in COMMON})
+    return retried(light(published, given)).after(learnt).outputs["Output"]
 
 
 def _learning(volume):
     """Curate to gate, as a graph of its own: `publish` can follow a graph, but not a dsl.If."""
-    known = fields(RoundParameters, volume=volume)
-    names = [name for name in known if name in (*COMMON, *Placement.model_fields) and name != "cpu_image"]
-    types = {name: known[name].annotation for name in names}
-    types |= {f"judge_{name}": known[name].annotation for name in PLACE}
+    place = {"image": str} | {name: type(value) for name, value in LIGHT.items()}
+    types = COMMON | place | {f"judge_{name}": kind for name, kind in place.items()}
+    types |= {"gpu_type": str, "files": str, "secret": str} | ({"volume": str} if volume else {})
     parameters = {name: FieldInfo(annotation=kind) for name, kind in types.items()}
     return pipeline("learn", "The steps of a round, up to the gate's decision.", parameters, _learn)
 

@@ -20,11 +20,9 @@ from kfp.pipeline_spec import pipeline_spec_pb2
 
 def resolve_pod(container, settings, inputs, io_store):
     def text(value):
-        def number_or_text(found):
-            value = inputs[found[1]]
-            return value if isinstance(value, str) else f"{value:g}"
-
-        return re.sub(r"\{\{\$\.inputs\.parameters\['(.+?)'\]\}\}", number_or_text, value)
+        found = re.fullmatch(r"\{\{\$\.inputs\.parameters\['(.+?)'\]\}\}", value)
+        assert not found or isinstance(inputs[found[1]], str), f"the driver reads {value} as an empty string"
+        return inputs[found[1]] if found else value
 
     def parameter(reference):
         return io_store._parent_input_data[reference["componentInputParameter"]]  # the driver looks in no outer DAG

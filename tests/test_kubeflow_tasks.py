@@ -82,14 +82,14 @@ def failing(monkeypatch, error):
 @pytest.mark.parametrize(
     ("settings", "room", "expected"),
     [
-        ({}, 0, (4, "a", "big", 1)),
-        ({"judge__url": "http://judge"}, 0, (4, "a", "small", 0)),
-        ({"rounds": 13}, 10, (4, "a", "big", 1)),
-        ({"rounds": 2}, 10, (3, "a", "small", 0)),
+        ({}, 0, (4, "a", "1", "4", "big", "1")),
+        ({"judge__url": "http://judge"}, 0, (4, "a", "1", "4", "small", "0")),
+        ({"rounds": 13}, 10, (4, "a", "1", "4", "big", "1")),
+        ({"rounds": 2}, 10, (3, "a", "1", "4", "small", "0")),
     ],
 )
 def test_plan_gives_curate_and_judge_a_gpu_only_if_they_load_a_model(settings, room, expected):
-    assert Attempt(config_text(**settings), "a", "").plan(0 if room else 4, room, True, **PLACE)[:4] == expected
+    assert Attempt(config_text(**settings), "a", "").plan(0 if room else 4, room, True, **PLACE)[:6] == expected
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ STEP_RULES = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", 
 """What the steps' ServiceAccount needs. `create` is used only if nobody has made the summary's ConfigMap."""
 ATTEMPT = r"^[A-Za-z0-9][-A-Za-z0-9_.]{0,199}$"
 MAX_MESSAGE, MAX_HISTORY = 1000, 20
-LIGHT: dict[str, Any] = {"gpus": 0, "cpus": 1, "memory": "2Gi", "node_selector": {}, "tolerations": []}
+LIGHT: dict[str, Any] = {"gpus": "0", "cpus": "1", "memory": "2Gi", "node_selector": {}, "tolerations": []}
 """The placement of a step that loads no model."""
 
 

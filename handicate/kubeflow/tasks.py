@@ -51,7 +51,7 @@ class Attempt:
         return Summaries(self._summary, self.name)
 
     def plan(self, number: int, room: int, volume: bool, **placement: Any) -> tuple[Any, ...]:
-        """Check the run before any GPU is asked for. Returns the round, the attempt, and where the judge's steps go.
+        """Check the run before any GPU is asked for. Returns the outputs that components/plan.py names.
 
         `room` is how many rounds `refine` can run, and 0 for `round`.
         """
@@ -61,6 +61,8 @@ class Attempt:
 
             if not re.fullmatch(ATTEMPT, self.name):
                 raise InputError("attempt: use up to 200 letters, digits, dots, hyphens and underscores.")
+            if placement["gpus"] < 0 or placement["cpus"] < 1:
+                raise InputError("`gpus` must be 0 or more, and `cpus` 1 or more.")
             self._post(number, None)  # a ServiceAccount without the right fails now, and not after training
             rules.check_lasting(self.config, pod.data(), volume=volume)
             preflight.check_store(run := Run(self.config))
@@ -71,9 +73,11 @@ class Attempt:
                 rules.check_room(self.config, ledger, room)
                 number = rules.current_round(self.config, ledger)
             rules.check_number(ledger, number)
-        if not rules.judges_in_process(self.config, ledger, number):
-            placement |= LIGHT | {"image": placement["cpu_image"]}
-        return number, self.name, *(placement[name] for name in ("image", *LIGHT))
+        # Kubeflow's driver reads a resource's parameter as text. It takes a number for "", and then asks for no GPU.
+        heavy = placement | {name: str(int(placement[name])) for name in ("gpus", "cpus")}
+        light = LIGHT | {"image": placement["cpu_image"]}
+        judge = heavy if rules.judges_in_process(self.config, ledger, number) else light
+        return number, self.name, heavy["gpus"], heavy["cpus"], *(judge[name] for name in ("image", *LIGHT))
 
     def step(self, name: str, number: int, metrics: Artifact, markdown: Artifact) -> str:
         """Run a step before publish. Returns which of those after it have work to do."""

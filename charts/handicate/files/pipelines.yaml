@@ -10,10 +10,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-round-0-1-0-81e42b7f
+  name: handicate-round-0-1-0-4e452dd3
 spec:
   description: 'One round of Handicate: curate, sample, judge, train, gate and publish.'
-  displayName: handicate-round-0-1-0-81e42b7f
+  displayName: handicate-round-0-1-0-4e452dd3
   pipelineName: handicate-round
   pipelineSpec:
     components:
@@ -356,38 +356,42 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    taskOutputParameter:
+                      outputParameterKey: cpus
+                      producerTask: plan
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    taskOutputParameter:
+                      outputParameterKey: gpus
+                      producerTask: plan
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
                     taskOutputParameter:
-                      outputParameterKey: cpus
+                      outputParameterKey: judge_cpus
                       producerTask: plan
                   judge_gpus:
                     taskOutputParameter:
-                      outputParameterKey: gpus
+                      outputParameterKey: judge_gpus
                       producerTask: plan
                   judge_image:
                     taskOutputParameter:
-                      outputParameterKey: image
+                      outputParameterKey: judge_image
                       producerTask: plan
                   judge_memory:
                     taskOutputParameter:
-                      outputParameterKey: memory
+                      outputParameterKey: judge_memory
                       producerTask: plan
                   judge_node_selector:
                     taskOutputParameter:
-                      outputParameterKey: node_selector
+                      outputParameterKey: judge_node_selector
                       producerTask: plan
                   judge_tolerations:
                     taskOutputParameter:
-                      outputParameterKey: tolerations
+                      outputParameterKey: judge_tolerations
                       producerTask: plan
                   memory:
                     componentInputParameter: pipelinechannel--memory
@@ -716,19 +720,19 @@ spec:
             config:
               parameterType: STRING
             cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             files:
               parameterType: STRING
             gpu_type:
               parameterType: STRING
             gpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             image:
               parameterType: STRING
             judge_cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             judge_gpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             judge_image:
               parameterType: STRING
             judge_memory:
@@ -788,19 +792,23 @@ spec:
             attempt:
               parameterType: STRING
             cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             gpus:
-              parameterType: NUMBER_INTEGER
-            image:
               parameterType: STRING
-            memory:
+            judge_cpus:
               parameterType: STRING
-            node_selector:
+            judge_gpus:
+              parameterType: STRING
+            judge_image:
+              parameterType: STRING
+            judge_memory:
+              parameterType: STRING
+            judge_node_selector:
               parameterType: STRUCT
+            judge_tolerations:
+              parameterType: LIST
             number:
               parameterType: NUMBER_INTEGER
-            tolerations:
-              parameterType: LIST
       comp-publish:
         executorLabel: exec-publish
         inputDefinitions:
@@ -1024,15 +1032,17 @@ spec:
               \ int,\n    attempt: str,\n    run_id: str,\n    summary: str,\n   \
               \ has_volume: bool,\n    image: str,\n    cpu_image: str,\n    gpus:\
               \ int,\n    cpus: int,\n    memory: str,\n    node_selector: dict,\n\
-              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\", number=int,\
-              \ attempt=str, image=str, gpus=int, cpus=int, memory=str, node_selector=dict,\
-              \ tolerations=list\n):\n    \"\"\"Check the config and the data, choose\
-              \ the round, and say where curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks\
-              \ import Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"\
-              memory\": memory, \"node_selector\": node_selector, \"tolerations\"\
-              : tolerations}\n    return Attempt(config, attempt or run_id, summary).plan(\n\
-              \        number, room, has_volume, image=image, cpu_image=cpu_image,\
-              \ **heavy\n    )\n\n"
+              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\",\n    number=int,\n\
+              \    attempt=str,\n    gpus=str,\n    cpus=str,\n    judge_image=str,\n\
+              \    judge_gpus=str,\n    judge_cpus=str,\n    judge_memory=str,\n \
+              \   judge_node_selector=dict,\n    judge_tolerations=list,\n):\n   \
+              \ \"\"\"Check the config and the data, choose the round, and say where\
+              \ curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\"\
+              : memory, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
+              \    return Attempt(config, attempt or run_id, summary).plan(\n    \
+              \    number, room, has_volume, image=image, cpu_image=cpu_image, **heavy\n\
+              \    )\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
             resources:
               cpuRequest: 1.0
@@ -1495,10 +1505,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-round-no-volume-0-1-0-75712247
+  name: handicate-round-no-volume-0-1-0-bcf7de15
 spec:
   description: 'One round of Handicate: curate, sample, judge, train, gate and publish.'
-  displayName: handicate-round-no-volume-0-1-0-75712247
+  displayName: handicate-round-no-volume-0-1-0-bcf7de15
   pipelineName: handicate-round-no-volume
   pipelineSpec:
     components:
@@ -1837,38 +1847,42 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    taskOutputParameter:
+                      outputParameterKey: cpus
+                      producerTask: plan
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    taskOutputParameter:
+                      outputParameterKey: gpus
+                      producerTask: plan
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
                     taskOutputParameter:
-                      outputParameterKey: cpus
+                      outputParameterKey: judge_cpus
                       producerTask: plan
                   judge_gpus:
                     taskOutputParameter:
-                      outputParameterKey: gpus
+                      outputParameterKey: judge_gpus
                       producerTask: plan
                   judge_image:
                     taskOutputParameter:
-                      outputParameterKey: image
+                      outputParameterKey: judge_image
                       producerTask: plan
                   judge_memory:
                     taskOutputParameter:
-                      outputParameterKey: memory
+                      outputParameterKey: judge_memory
                       producerTask: plan
                   judge_node_selector:
                     taskOutputParameter:
-                      outputParameterKey: node_selector
+                      outputParameterKey: judge_node_selector
                       producerTask: plan
                   judge_tolerations:
                     taskOutputParameter:
-                      outputParameterKey: tolerations
+                      outputParameterKey: judge_tolerations
                       producerTask: plan
                   memory:
                     componentInputParameter: pipelinechannel--memory
@@ -2189,19 +2203,19 @@ spec:
             config:
               parameterType: STRING
             cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             files:
               parameterType: STRING
             gpu_type:
               parameterType: STRING
             gpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             image:
               parameterType: STRING
             judge_cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             judge_gpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             judge_image:
               parameterType: STRING
             judge_memory:
@@ -2259,19 +2273,23 @@ spec:
             attempt:
               parameterType: STRING
             cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             gpus:
-              parameterType: NUMBER_INTEGER
-            image:
               parameterType: STRING
-            memory:
+            judge_cpus:
               parameterType: STRING
-            node_selector:
+            judge_gpus:
+              parameterType: STRING
+            judge_image:
+              parameterType: STRING
+            judge_memory:
+              parameterType: STRING
+            judge_node_selector:
               parameterType: STRUCT
+            judge_tolerations:
+              parameterType: LIST
             number:
               parameterType: NUMBER_INTEGER
-            tolerations:
-              parameterType: LIST
       comp-publish:
         executorLabel: exec-publish
         inputDefinitions:
@@ -2495,15 +2513,17 @@ spec:
               \ int,\n    attempt: str,\n    run_id: str,\n    summary: str,\n   \
               \ has_volume: bool,\n    image: str,\n    cpu_image: str,\n    gpus:\
               \ int,\n    cpus: int,\n    memory: str,\n    node_selector: dict,\n\
-              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\", number=int,\
-              \ attempt=str, image=str, gpus=int, cpus=int, memory=str, node_selector=dict,\
-              \ tolerations=list\n):\n    \"\"\"Check the config and the data, choose\
-              \ the round, and say where curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks\
-              \ import Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"\
-              memory\": memory, \"node_selector\": node_selector, \"tolerations\"\
-              : tolerations}\n    return Attempt(config, attempt or run_id, summary).plan(\n\
-              \        number, room, has_volume, image=image, cpu_image=cpu_image,\
-              \ **heavy\n    )\n\n"
+              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\",\n    number=int,\n\
+              \    attempt=str,\n    gpus=str,\n    cpus=str,\n    judge_image=str,\n\
+              \    judge_gpus=str,\n    judge_cpus=str,\n    judge_memory=str,\n \
+              \   judge_node_selector=dict,\n    judge_tolerations=list,\n):\n   \
+              \ \"\"\"Check the config and the data, choose the round, and say where\
+              \ curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\"\
+              : memory, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
+              \    return Attempt(config, attempt or run_id, summary).plan(\n    \
+              \    number, room, has_volume, image=image, cpu_image=cpu_image, **heavy\n\
+              \    )\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
             resources:
               cpuRequest: 1.0
@@ -2919,10 +2939,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-refine-0-1-0-2a15d351
+  name: handicate-refine-0-1-0-f08102a7
 spec:
   description: Up to 10 rounds of Handicate, going on from those that the store holds.
-  displayName: handicate-refine-0-1-0-2a15d351
+  displayName: handicate-refine-0-1-0-f08102a7
   pipelineName: handicate-refine
   pipelineSpec:
     components:
@@ -3163,27 +3183,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -3234,14 +3254,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -3251,16 +3267,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -3302,14 +3322,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -3322,14 +3338,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
@@ -3360,27 +3380,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -3431,14 +3451,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -3448,16 +3464,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-Output:
               parameterType: NUMBER_INTEGER
@@ -3556,14 +3576,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -3576,14 +3592,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -3616,27 +3636,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -3687,14 +3707,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -3704,16 +3720,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -3741,14 +3761,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -3761,14 +3777,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -3803,27 +3823,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -3874,14 +3894,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -3891,16 +3907,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -3930,14 +3950,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -3950,14 +3966,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -3994,27 +4014,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -4065,14 +4085,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -4082,16 +4098,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -4123,14 +4143,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -4143,14 +4159,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -4189,27 +4209,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -4260,14 +4280,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -4277,16 +4293,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -4320,14 +4340,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -4340,14 +4356,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -4388,27 +4408,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -4459,14 +4479,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -4476,16 +4492,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -4521,14 +4541,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -4541,14 +4557,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -4591,27 +4611,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -4662,14 +4682,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -4679,16 +4695,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -4726,14 +4746,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -4746,14 +4762,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -4798,27 +4818,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -4869,14 +4889,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -4886,16 +4902,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -4961,14 +4981,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -4987,21 +5003,29 @@ spec:
                     taskOutputParameter:
                       outputParameterKey: gpus
                       producerTask: plan
-                  pipelinechannel--plan-image:
+                  pipelinechannel--plan-judge_cpus:
                     taskOutputParameter:
-                      outputParameterKey: image
+                      outputParameterKey: judge_cpus
                       producerTask: plan
-                  pipelinechannel--plan-memory:
+                  pipelinechannel--plan-judge_gpus:
                     taskOutputParameter:
-                      outputParameterKey: memory
+                      outputParameterKey: judge_gpus
                       producerTask: plan
-                  pipelinechannel--plan-node_selector:
+                  pipelinechannel--plan-judge_image:
                     taskOutputParameter:
-                      outputParameterKey: node_selector
+                      outputParameterKey: judge_image
                       producerTask: plan
-                  pipelinechannel--plan-tolerations:
+                  pipelinechannel--plan-judge_memory:
                     taskOutputParameter:
-                      outputParameterKey: tolerations
+                      outputParameterKey: judge_memory
+                      producerTask: plan
+                  pipelinechannel--plan-judge_node_selector:
+                    taskOutputParameter:
+                      outputParameterKey: judge_node_selector
+                      producerTask: plan
+                  pipelinechannel--plan-judge_tolerations:
+                    taskOutputParameter:
+                      outputParameterKey: judge_tolerations
                       producerTask: plan
                   pipelinechannel--publish-Output:
                     taskOutputParameter:
@@ -5035,38 +5059,42 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    taskOutputParameter:
+                      outputParameterKey: cpus
+                      producerTask: plan
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    taskOutputParameter:
+                      outputParameterKey: gpus
+                      producerTask: plan
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
                     taskOutputParameter:
-                      outputParameterKey: cpus
+                      outputParameterKey: judge_cpus
                       producerTask: plan
                   judge_gpus:
                     taskOutputParameter:
-                      outputParameterKey: gpus
+                      outputParameterKey: judge_gpus
                       producerTask: plan
                   judge_image:
                     taskOutputParameter:
-                      outputParameterKey: image
+                      outputParameterKey: judge_image
                       producerTask: plan
                   judge_memory:
                     taskOutputParameter:
-                      outputParameterKey: memory
+                      outputParameterKey: judge_memory
                       producerTask: plan
                   judge_node_selector:
                     taskOutputParameter:
-                      outputParameterKey: node_selector
+                      outputParameterKey: judge_node_selector
                       producerTask: plan
                   judge_tolerations:
                     taskOutputParameter:
-                      outputParameterKey: tolerations
+                      outputParameterKey: judge_tolerations
                       producerTask: plan
                   memory:
                     componentInputParameter: pipelinechannel--memory
@@ -5394,19 +5422,19 @@ spec:
             config:
               parameterType: STRING
             cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             files:
               parameterType: STRING
             gpu_type:
               parameterType: STRING
             gpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             image:
               parameterType: STRING
             judge_cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             judge_gpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             judge_image:
               parameterType: STRING
             judge_memory:
@@ -5466,19 +5494,23 @@ spec:
             attempt:
               parameterType: STRING
             cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             gpus:
-              parameterType: NUMBER_INTEGER
-            image:
               parameterType: STRING
-            memory:
+            judge_cpus:
               parameterType: STRING
-            node_selector:
+            judge_gpus:
+              parameterType: STRING
+            judge_image:
+              parameterType: STRING
+            judge_memory:
+              parameterType: STRING
+            judge_node_selector:
               parameterType: STRUCT
+            judge_tolerations:
+              parameterType: LIST
             number:
               parameterType: NUMBER_INTEGER
-            tolerations:
-              parameterType: LIST
       comp-publish:
         executorLabel: exec-publish
         inputDefinitions:
@@ -5702,15 +5734,17 @@ spec:
               \ int,\n    attempt: str,\n    run_id: str,\n    summary: str,\n   \
               \ has_volume: bool,\n    image: str,\n    cpu_image: str,\n    gpus:\
               \ int,\n    cpus: int,\n    memory: str,\n    node_selector: dict,\n\
-              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\", number=int,\
-              \ attempt=str, image=str, gpus=int, cpus=int, memory=str, node_selector=dict,\
-              \ tolerations=list\n):\n    \"\"\"Check the config and the data, choose\
-              \ the round, and say where curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks\
-              \ import Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"\
-              memory\": memory, \"node_selector\": node_selector, \"tolerations\"\
-              : tolerations}\n    return Attempt(config, attempt or run_id, summary).plan(\n\
-              \        number, room, has_volume, image=image, cpu_image=cpu_image,\
-              \ **heavy\n    )\n\n"
+              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\",\n    number=int,\n\
+              \    attempt=str,\n    gpus=str,\n    cpus=str,\n    judge_image=str,\n\
+              \    judge_gpus=str,\n    judge_cpus=str,\n    judge_memory=str,\n \
+              \   judge_node_selector=dict,\n    judge_tolerations=list,\n):\n   \
+              \ \"\"\"Check the config and the data, choose the round, and say where\
+              \ curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\"\
+              : memory, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
+              \    return Attempt(config, attempt or run_id, summary).plan(\n    \
+              \    number, room, has_volume, image=image, cpu_image=cpu_image, **heavy\n\
+              \    )\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
             resources:
               cpuRequest: 1.0
@@ -6166,10 +6200,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-refine-no-volume-0-1-0-01153877
+  name: handicate-refine-no-volume-0-1-0-151e4ebc
 spec:
   description: Up to 10 rounds of Handicate, going on from those that the store holds.
-  displayName: handicate-refine-no-volume-0-1-0-01153877
+  displayName: handicate-refine-no-volume-0-1-0-151e4ebc
   pipelineName: handicate-refine-no-volume
   pipelineSpec:
     components:
@@ -6408,27 +6442,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -6477,14 +6511,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -6494,16 +6524,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -6543,14 +6577,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -6563,14 +6593,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
@@ -6599,27 +6633,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -6668,14 +6702,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -6685,16 +6715,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-Output:
               parameterType: NUMBER_INTEGER
@@ -6789,14 +6823,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -6809,14 +6839,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -6847,27 +6881,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -6916,14 +6950,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -6933,16 +6963,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -6968,14 +7002,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -6988,14 +7018,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7028,27 +7062,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -7097,14 +7131,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -7114,16 +7144,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -7151,14 +7185,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -7171,14 +7201,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7213,27 +7247,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -7282,14 +7316,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -7299,16 +7329,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -7338,14 +7372,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -7358,14 +7388,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7402,27 +7436,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -7471,14 +7505,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -7488,16 +7518,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -7529,14 +7563,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -7549,14 +7579,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7595,27 +7629,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -7664,14 +7698,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -7681,16 +7711,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -7724,14 +7758,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -7744,14 +7774,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7792,27 +7826,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -7861,14 +7895,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -7878,16 +7908,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -7923,14 +7957,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -7943,14 +7973,18 @@ spec:
                     componentInputParameter: pipelinechannel--plan-cpus
                   pipelinechannel--plan-gpus:
                     componentInputParameter: pipelinechannel--plan-gpus
-                  pipelinechannel--plan-image:
-                    componentInputParameter: pipelinechannel--plan-image
-                  pipelinechannel--plan-memory:
-                    componentInputParameter: pipelinechannel--plan-memory
-                  pipelinechannel--plan-node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
-                  pipelinechannel--plan-tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                  pipelinechannel--plan-judge_cpus:
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
+                  pipelinechannel--plan-judge_gpus:
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
+                  pipelinechannel--plan-judge_image:
+                    componentInputParameter: pipelinechannel--plan-judge_image
+                  pipelinechannel--plan-judge_memory:
+                    componentInputParameter: pipelinechannel--plan-judge_memory
+                  pipelinechannel--plan-judge_node_selector:
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
+                  pipelinechannel--plan-judge_tolerations:
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7993,27 +8027,27 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    componentInputParameter: pipelinechannel--plan-cpus
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    componentInputParameter: pipelinechannel--plan-gpus
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
-                    componentInputParameter: pipelinechannel--plan-cpus
+                    componentInputParameter: pipelinechannel--plan-judge_cpus
                   judge_gpus:
-                    componentInputParameter: pipelinechannel--plan-gpus
+                    componentInputParameter: pipelinechannel--plan-judge_gpus
                   judge_image:
-                    componentInputParameter: pipelinechannel--plan-image
+                    componentInputParameter: pipelinechannel--plan-judge_image
                   judge_memory:
-                    componentInputParameter: pipelinechannel--plan-memory
+                    componentInputParameter: pipelinechannel--plan-judge_memory
                   judge_node_selector:
-                    componentInputParameter: pipelinechannel--plan-node_selector
+                    componentInputParameter: pipelinechannel--plan-judge_node_selector
                   judge_tolerations:
-                    componentInputParameter: pipelinechannel--plan-tolerations
+                    componentInputParameter: pipelinechannel--plan-judge_tolerations
                   memory:
                     componentInputParameter: pipelinechannel--memory
                   node_selector:
@@ -8062,14 +8096,10 @@ spec:
               parameterType: STRING
             pipelinechannel--cpu_image:
               parameterType: STRING
-            pipelinechannel--cpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--files:
               parameterType: STRING
             pipelinechannel--gpu_type:
               parameterType: STRING
-            pipelinechannel--gpus:
-              parameterType: NUMBER_INTEGER
             pipelinechannel--image:
               parameterType: STRING
             pipelinechannel--memory:
@@ -8079,16 +8109,20 @@ spec:
             pipelinechannel--plan-attempt:
               parameterType: STRING
             pipelinechannel--plan-cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             pipelinechannel--plan-gpus:
-              parameterType: NUMBER_INTEGER
-            pipelinechannel--plan-image:
               parameterType: STRING
-            pipelinechannel--plan-memory:
+            pipelinechannel--plan-judge_cpus:
               parameterType: STRING
-            pipelinechannel--plan-node_selector:
+            pipelinechannel--plan-judge_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-judge_image:
+              parameterType: STRING
+            pipelinechannel--plan-judge_memory:
+              parameterType: STRING
+            pipelinechannel--plan-judge_node_selector:
               parameterType: STRUCT
-            pipelinechannel--plan-tolerations:
+            pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
@@ -8152,14 +8186,10 @@ spec:
                     componentInputParameter: pipelinechannel--config
                   pipelinechannel--cpu_image:
                     componentInputParameter: pipelinechannel--cpu_image
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--files:
                     componentInputParameter: pipelinechannel--files
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
                   pipelinechannel--image:
                     componentInputParameter: pipelinechannel--image
                   pipelinechannel--memory:
@@ -8178,21 +8208,29 @@ spec:
                     taskOutputParameter:
                       outputParameterKey: gpus
                       producerTask: plan
-                  pipelinechannel--plan-image:
+                  pipelinechannel--plan-judge_cpus:
                     taskOutputParameter:
-                      outputParameterKey: image
+                      outputParameterKey: judge_cpus
                       producerTask: plan
-                  pipelinechannel--plan-memory:
+                  pipelinechannel--plan-judge_gpus:
                     taskOutputParameter:
-                      outputParameterKey: memory
+                      outputParameterKey: judge_gpus
                       producerTask: plan
-                  pipelinechannel--plan-node_selector:
+                  pipelinechannel--plan-judge_image:
                     taskOutputParameter:
-                      outputParameterKey: node_selector
+                      outputParameterKey: judge_image
                       producerTask: plan
-                  pipelinechannel--plan-tolerations:
+                  pipelinechannel--plan-judge_memory:
                     taskOutputParameter:
-                      outputParameterKey: tolerations
+                      outputParameterKey: judge_memory
+                      producerTask: plan
+                  pipelinechannel--plan-judge_node_selector:
+                    taskOutputParameter:
+                      outputParameterKey: judge_node_selector
+                      producerTask: plan
+                  pipelinechannel--plan-judge_tolerations:
+                    taskOutputParameter:
+                      outputParameterKey: judge_tolerations
                       producerTask: plan
                   pipelinechannel--publish-Output:
                     taskOutputParameter:
@@ -8224,38 +8262,42 @@ spec:
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpus:
-                    componentInputParameter: pipelinechannel--cpus
+                    taskOutputParameter:
+                      outputParameterKey: cpus
+                      producerTask: plan
                   files:
                     componentInputParameter: pipelinechannel--files
                   gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
                   gpus:
-                    componentInputParameter: pipelinechannel--gpus
+                    taskOutputParameter:
+                      outputParameterKey: gpus
+                      producerTask: plan
                   image:
                     componentInputParameter: pipelinechannel--image
                   judge_cpus:
                     taskOutputParameter:
-                      outputParameterKey: cpus
+                      outputParameterKey: judge_cpus
                       producerTask: plan
                   judge_gpus:
                     taskOutputParameter:
-                      outputParameterKey: gpus
+                      outputParameterKey: judge_gpus
                       producerTask: plan
                   judge_image:
                     taskOutputParameter:
-                      outputParameterKey: image
+                      outputParameterKey: judge_image
                       producerTask: plan
                   judge_memory:
                     taskOutputParameter:
-                      outputParameterKey: memory
+                      outputParameterKey: judge_memory
                       producerTask: plan
                   judge_node_selector:
                     taskOutputParameter:
-                      outputParameterKey: node_selector
+                      outputParameterKey: judge_node_selector
                       producerTask: plan
                   judge_tolerations:
                     taskOutputParameter:
-                      outputParameterKey: tolerations
+                      outputParameterKey: judge_tolerations
                       producerTask: plan
                   memory:
                     componentInputParameter: pipelinechannel--memory
@@ -8575,19 +8617,19 @@ spec:
             config:
               parameterType: STRING
             cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             files:
               parameterType: STRING
             gpu_type:
               parameterType: STRING
             gpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             image:
               parameterType: STRING
             judge_cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             judge_gpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             judge_image:
               parameterType: STRING
             judge_memory:
@@ -8645,19 +8687,23 @@ spec:
             attempt:
               parameterType: STRING
             cpus:
-              parameterType: NUMBER_INTEGER
+              parameterType: STRING
             gpus:
-              parameterType: NUMBER_INTEGER
-            image:
               parameterType: STRING
-            memory:
+            judge_cpus:
               parameterType: STRING
-            node_selector:
+            judge_gpus:
+              parameterType: STRING
+            judge_image:
+              parameterType: STRING
+            judge_memory:
+              parameterType: STRING
+            judge_node_selector:
               parameterType: STRUCT
+            judge_tolerations:
+              parameterType: LIST
             number:
               parameterType: NUMBER_INTEGER
-            tolerations:
-              parameterType: LIST
       comp-publish:
         executorLabel: exec-publish
         inputDefinitions:
@@ -8881,15 +8927,17 @@ spec:
               \ int,\n    attempt: str,\n    run_id: str,\n    summary: str,\n   \
               \ has_volume: bool,\n    image: str,\n    cpu_image: str,\n    gpus:\
               \ int,\n    cpus: int,\n    memory: str,\n    node_selector: dict,\n\
-              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\", number=int,\
-              \ attempt=str, image=str, gpus=int, cpus=int, memory=str, node_selector=dict,\
-              \ tolerations=list\n):\n    \"\"\"Check the config and the data, choose\
-              \ the round, and say where curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks\
-              \ import Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"\
-              memory\": memory, \"node_selector\": node_selector, \"tolerations\"\
-              : tolerations}\n    return Attempt(config, attempt or run_id, summary).plan(\n\
-              \        number, room, has_volume, image=image, cpu_image=cpu_image,\
-              \ **heavy\n    )\n\n"
+              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\",\n    number=int,\n\
+              \    attempt=str,\n    gpus=str,\n    cpus=str,\n    judge_image=str,\n\
+              \    judge_gpus=str,\n    judge_cpus=str,\n    judge_memory=str,\n \
+              \   judge_node_selector=dict,\n    judge_tolerations=list,\n):\n   \
+              \ \"\"\"Check the config and the data, choose the round, and say where\
+              \ curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\"\
+              : memory, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
+              \    return Attempt(config, attempt or run_id, summary).plan(\n    \
+              \    number, room, has_volume, image=image, cpu_image=cpu_image, **heavy\n\
+              \    )\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
             resources:
               cpuRequest: 1.0

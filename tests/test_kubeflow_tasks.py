@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
+from buckets import bucket_fixture, minio_fixture  # noqa: F401
 from cluster import cluster_fixture, objects  # noqa: F401
 from kubeflow_helpers import ROOT, config_text, fill_volume
 
@@ -24,9 +26,10 @@ PLACE |= {"node_selector": {"pool": "gpu"}, "tolerations": []}
 @pytest.fixture(autouse=True)
 def volume(tmp_path, monkeypatch):
     """Tasks change their process's environment, and must find no cluster but the test's."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("KUBE")}
-    monkeypatch.setattr(os, "environ", kept | {"HANDICATE_DATA": str(tmp_path)})
-    return fill_volume(tmp_path)
+    for name in [name for name in os.environ if name.startswith("KUBE")]:
+        monkeypatch.delenv(name)
+    with mock.patch.dict(os.environ, HANDICATE_DATA=str(tmp_path)):
+        yield fill_volume(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -193,6 +196,16 @@ def test_the_exit_handler_leaves_raw_data_to_a_user_who_keeps_it(volume, shown):
     scratch = abandon(volume, "a")
     Attempt(config_text(discard_raw=False), "a", "").finish(4, False, shown)
     assert scratch.exists() and Store(volume / "store").ledger().lease is None
+
+
+def test_a_store_on_s3_needs_no_volume_and_is_cleaned_up_too(bucket, shown):
+    attempt = Attempt(config_text(store=bucket), "a", "")
+    assert attempt.plan(0, 10, False, **PLACE)[0] == 1
+    with writing(store := Store(bucket), "a") as writer:
+        writer.hand_on = True
+        writer.write("scratch/round-0001/curate.json", b"raw")
+    attempt.finish(0, False, shown)
+    assert (store.files.read("scratch/round-0001/curate.json"), store.ledger().lease) == (None, None)
 
 
 def test_a_config_that_does_not_parse_is_reported_as_bad_input(board, shown):

@@ -34,9 +34,9 @@ def leaves(spec, component=None):
         yield from leaves(spec, inner) if "dag" in inner else [(inner["executorLabel"].split("-")[1], task)]
 
 
-def execute(shared, volume, pipeline, **parameters):
+def execute(shared, folder, pipeline, **parameters):
     """Run a pipeline to its end. Returns its state, its pods and its log."""
-    with Kubeflow(shared, execute=(local := Local(volume))) as kubeflow:
+    with Kubeflow(shared, execute=(local := Local(folder))) as kubeflow:
         body = {"display_name": "test", "pipeline_spec": load(pipeline), "runtime_config": {"parameters": parameters}}
         _, run = kubeflow.respond("POST", "/apis/v2beta1/runs", "", json.dumps(body))
         return kubeflow.wait(run["run_id"])["state"], local.pods(run), local.log(run)

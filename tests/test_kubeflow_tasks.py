@@ -87,6 +87,7 @@ def failing(monkeypatch, error):
     [
         ({}, 0, (4, "a", "1", "4", "big", "1")),
         ({"judge__url": "http://judge"}, 0, (4, "a", "1", "4", "small", "0")),
+        ({"corpus__source": None, "environment__name": "incidents"}, 0, (4, "a", "1", "4", "small", "0")),
         ({"rounds": 13}, 10, (4, "a", "1", "4", "big", "1")),
         ({"rounds": 2}, 10, (3, "a", "1", "4", "small", "0")),
     ],
@@ -115,6 +116,8 @@ def test_plan_refuses_what_would_fail_later(config, arguments, message, capsys):
 
 
 def test_a_published_round_gives_its_summary_again(board, volume, shown):
+    with writing(Store(volume / "store")) as writer:
+        writer.update(champion=3)
     assert Attempt(config_text(rounds=3), "a", board.name).publish(2, shown, shown, shown) == 0
     ledger, summary = Store(volume / "store").ledger(), board.read(2, "a")
     assert (summary.result.outcome, summary.result.interval) == ("kept", ledger.rounds[1].interval)
@@ -161,6 +164,13 @@ def test_an_unexpected_errors_text_stays_out_of_the_summary(board, shown, monkey
     with pytest.raises(ValueError, match="Velmar"):
         Attempt(config_text(), "a", board.name).step("train", 4, shown, shown)
     assert "ValueError" in board.read(4, "a").failure.message and "Velmar" not in str(board.get())
+
+
+def test_a_secret_that_an_error_quotes_stays_out_of_the_summary(board, shown, monkeypatch):
+    os.environ["HANDICATE_JUDGE_API_KEY"] = "open-sesame"
+    failing(monkeypatch, InputError("refused open-sesame"))
+    exit_code(Attempt(config_text(), "a", board.name).step, "judge", 4, shown, shown)
+    assert board.read(4, "a").failure.message == "refused $HANDICATE_JUDGE_API_KEY"
 
 
 def test_a_retry_that_succeeds_withdraws_the_failure(board, shown, monkeypatch):
@@ -234,9 +244,9 @@ def test_the_secrets_keys_become_the_environment(tmp_path):
 
 
 def test_models_are_cached_on_a_mounted_volume(volume):
-    code = "from handicate.kubeflow.tasks import Attempt; Attempt('', '', ''); import huggingface_hub as hub"
+    code = "from handicate.kubeflow.tasks import Attempt; Attempt('', '', ''); from huggingface_hub import constants"
     env = {name: value for name, value in os.environ.items() if name != "HF_HUB_CACHE"} | {"HANDICATE_DATA": "/"}
-    command = [sys.executable, "-c", f"{code}; print(hub.constants.HF_HUB_CACHE)"]
+    command = [sys.executable, "-c", f"{code}; print(constants.HF_HUB_CACHE)"]
     assert subprocess.check_output(command, env=env, text=True) == "/.models\n"
 
 

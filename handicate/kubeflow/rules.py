@@ -58,7 +58,7 @@ def steps_left(ledger: Ledger, number: int) -> Literal["all", "gate", "none"]:
 
 def judges_in_process(config: Config, ledger: Ledger, number: int) -> bool:
     """Whether curate and judge will load a model."""
-    return config.judge.url is None and number > len(ledger.rounds)
+    return config.needs_judge and config.judge.url is None and number > len(ledger.rounds)
 
 
 def scratch_to_keep(config: Config, ledger: Ledger, *, resumable: bool) -> range:

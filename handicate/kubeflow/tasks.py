@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from handicate.config import Config, parse_config
-from handicate.errors import HandicateError, InputError, first_line
+from handicate.errors import HandicateError, InputError, first_line, redact
 from handicate.kubeflow import artifacts, pod, rules
 from handicate.kubeflow.artifacts import Artifact
 from handicate.kubeflow.contract import ATTEMPT, LIGHT, MAX_MESSAGE, Failure, Summary
@@ -174,7 +174,7 @@ class Attempt:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, HandicateError):
-        return str(error)
+        return redact(str(error))
     if isinstance(error, OSError):
         return f"{first_line(error)}. Mend that, then run it again."
     return f"Unexpected {type(error).__name__}. The step's log has the traceback."  # its message could quote raw data

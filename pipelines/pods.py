@@ -17,6 +17,8 @@ def heavy(task, given, place):
     task.set_container_image(place.image)
     task.set_cpu_request(place.cpus).set_memory_request(place.memory)
     task.set_accelerator_type(given.gpu_type).set_accelerator_limit(place.gpus)
+    # The SDK does not pass a resource's parameter into a dsl.If by itself, and kfp.local hides the omission.
+    task.register_pipeline_channels([place.cpus, place.memory, given.gpu_type, place.gpus])
     kubernetes.add_node_selector_json(task, place.node_selector)
     kubernetes.add_toleration_json(task, place.tolerations)
     kubernetes.empty_dir_mount(task, "handicate-shm", "/dev/shm", medium="Memory")  # NCCL needs more than 64 MB

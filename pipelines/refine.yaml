@@ -218,18 +218,32 @@ components:
           parameterType: STRING
         pipelinechannel--config:
           parameterType: STRING
+        pipelinechannel--cpus:
+          parameterType: STRING
         pipelinechannel--curate-Output:
           parameterType: STRING
         pipelinechannel--files:
           parameterType: STRING
+        pipelinechannel--gpu_type:
+          parameterType: STRING
+        pipelinechannel--gpus:
+          parameterType: STRING
         pipelinechannel--image:
           parameterType: STRING
+        pipelinechannel--judge_cpus:
+          parameterType: STRING
+        pipelinechannel--judge_gpus:
+          parameterType: STRING
         pipelinechannel--judge_image:
+          parameterType: STRING
+        pipelinechannel--judge_memory:
           parameterType: STRING
         pipelinechannel--judge_node_selector:
           parameterType: STRUCT
         pipelinechannel--judge_tolerations:
           parameterType: LIST
+        pipelinechannel--memory:
+          parameterType: STRING
         pipelinechannel--node_selector:
           parameterType: STRUCT
         pipelinechannel--number:
@@ -617,11 +631,19 @@ components:
           parameterType: STRING
         pipelinechannel--config:
           parameterType: STRING
+        pipelinechannel--cpus:
+          parameterType: STRING
         pipelinechannel--curate-Output:
           parameterType: STRING
         pipelinechannel--files:
           parameterType: STRING
+        pipelinechannel--gpu_type:
+          parameterType: STRING
+        pipelinechannel--gpus:
+          parameterType: STRING
         pipelinechannel--image:
+          parameterType: STRING
+        pipelinechannel--memory:
           parameterType: STRING
         pipelinechannel--node_selector:
           parameterType: STRUCT
@@ -2375,20 +2397,34 @@ components:
                 componentInputParameter: attempt
               pipelinechannel--config:
                 componentInputParameter: config
+              pipelinechannel--cpus:
+                componentInputParameter: cpus
               pipelinechannel--curate-Output:
                 taskOutputParameter:
                   outputParameterKey: Output
                   producerTask: curate
               pipelinechannel--files:
                 componentInputParameter: files
+              pipelinechannel--gpu_type:
+                componentInputParameter: gpu_type
+              pipelinechannel--gpus:
+                componentInputParameter: gpus
               pipelinechannel--image:
                 componentInputParameter: image
+              pipelinechannel--judge_cpus:
+                componentInputParameter: judge_cpus
+              pipelinechannel--judge_gpus:
+                componentInputParameter: judge_gpus
               pipelinechannel--judge_image:
                 componentInputParameter: judge_image
+              pipelinechannel--judge_memory:
+                componentInputParameter: judge_memory
               pipelinechannel--judge_node_selector:
                 componentInputParameter: judge_node_selector
               pipelinechannel--judge_tolerations:
                 componentInputParameter: judge_tolerations
+              pipelinechannel--memory:
+                componentInputParameter: memory
               pipelinechannel--node_selector:
                 componentInputParameter: node_selector
               pipelinechannel--number:
@@ -2417,14 +2453,22 @@ components:
                 componentInputParameter: attempt
               pipelinechannel--config:
                 componentInputParameter: config
+              pipelinechannel--cpus:
+                componentInputParameter: cpus
               pipelinechannel--curate-Output:
                 taskOutputParameter:
                   outputParameterKey: Output
                   producerTask: curate
               pipelinechannel--files:
                 componentInputParameter: files
+              pipelinechannel--gpu_type:
+                componentInputParameter: gpu_type
+              pipelinechannel--gpus:
+                componentInputParameter: gpus
               pipelinechannel--image:
                 componentInputParameter: image
+              pipelinechannel--memory:
+                componentInputParameter: memory
               pipelinechannel--node_selector:
                 componentInputParameter: node_selector
               pipelinechannel--number:

@@ -70,6 +70,23 @@ def test_the_form_is_filled_in_and_tasks_are_retried_and_never_cached(name):
             assert sum(waits) > lease.SECONDS and retry["backoffMaxDuration"] >= 7 * 24 * 3600
 
 
+@pytest.mark.parametrize("name", PIPELINES)
+def test_every_reference_resolves_within_its_own_graph(name):
+    """As the backend demands. kfp.local also looks in the graphs around it."""
+    spec, platform = load(name).values()
+    settings = platform["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
+    for graph in [one for one in (spec["root"], *spec["components"].values()) if "dag" in one]:
+        declared, tasks = graph["inputDefinitions"]["parameters"], graph["dag"]["tasks"]
+        for task in tasks.values():
+            inner, given = spec["components"][task["componentRef"]["name"]], task["inputs"]["parameters"]
+            label = inner.get("executorLabel")
+            text = json.dumps([task, settings.get(label), spec["deploymentSpec"]["executors"].get(label)])
+            assert set(re.findall(r'"componentInputParameter": "(.+?)"', text)) <= set(declared)
+            assert set(re.findall(r'"producerTask": "(.+?)"', text)) <= set(tasks)
+            assert set(re.findall(r"inputs\.parameter(?:s|_values)\['(.+?)'\]", text)) <= set(given)
+            assert set(inner["inputDefinitions"]["parameters"]) <= set(given)
+
+
 def test_the_readme_line_runs_two_real_rounds_that_decide_as_handicate_run_does(shared, tmp_path):
     [line] = re.findall(r"^kfp .* run submit .*$", (ROOT / "README.md").read_text(), re.MULTILINE)
     for name in ("volume", "laptop"):

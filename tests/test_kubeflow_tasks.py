@@ -87,7 +87,11 @@ def failing(monkeypatch, error):
     [
         ({}, 0, (4, "a", "1", "4", "big", "1")),
         ({"judge__url": "http://judge"}, 0, (4, "a", "1", "4", "small", "0")),
-        ({"corpus__source": None, "environment__name": "incidents"}, 0, (4, "a", "1", "4", "small", "0")),
+        (
+            {"store": "new", "corpus__source": None, "environment__name": "incidents"},
+            10,
+            (1, "a", "1", "4", "small", "0"),
+        ),
         ({"rounds": 13}, 10, (4, "a", "1", "4", "big", "1")),
         ({"rounds": 2}, 10, (3, "a", "1", "4", "small", "0")),
     ],

@@ -10,10 +10,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-round-0-1-0-4e452dd3
+  name: handicate-round-0-1-0-43458a9d
 spec:
   description: 'One round of Handicate: curate, sample, judge, train, gate and publish.'
-  displayName: handicate-round-0-1-0-4e452dd3
+  displayName: handicate-round-0-1-0-43458a9d
   pipelineName: handicate-round
   pipelineSpec:
     components:
@@ -216,18 +216,32 @@ spec:
               parameterType: STRING
             pipelinechannel--config:
               parameterType: STRING
+            pipelinechannel--cpus:
+              parameterType: STRING
             pipelinechannel--curate-Output:
               parameterType: STRING
             pipelinechannel--files:
               parameterType: STRING
+            pipelinechannel--gpu_type:
+              parameterType: STRING
+            pipelinechannel--gpus:
+              parameterType: STRING
             pipelinechannel--image:
               parameterType: STRING
+            pipelinechannel--judge_cpus:
+              parameterType: STRING
+            pipelinechannel--judge_gpus:
+              parameterType: STRING
             pipelinechannel--judge_image:
+              parameterType: STRING
+            pipelinechannel--judge_memory:
               parameterType: STRING
             pipelinechannel--judge_node_selector:
               parameterType: STRUCT
             pipelinechannel--judge_tolerations:
               parameterType: LIST
+            pipelinechannel--memory:
+              parameterType: STRING
             pipelinechannel--node_selector:
               parameterType: STRUCT
             pipelinechannel--number:
@@ -295,11 +309,19 @@ spec:
               parameterType: STRING
             pipelinechannel--config:
               parameterType: STRING
+            pipelinechannel--cpus:
+              parameterType: STRING
             pipelinechannel--curate-Output:
               parameterType: STRING
             pipelinechannel--files:
               parameterType: STRING
+            pipelinechannel--gpu_type:
+              parameterType: STRING
+            pipelinechannel--gpus:
+              parameterType: STRING
             pipelinechannel--image:
+              parameterType: STRING
+            pipelinechannel--memory:
               parameterType: STRING
             pipelinechannel--node_selector:
               parameterType: STRUCT
@@ -600,20 +622,34 @@ spec:
                     componentInputParameter: attempt
                   pipelinechannel--config:
                     componentInputParameter: config
+                  pipelinechannel--cpus:
+                    componentInputParameter: cpus
                   pipelinechannel--curate-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
                       producerTask: curate
                   pipelinechannel--files:
                     componentInputParameter: files
+                  pipelinechannel--gpu_type:
+                    componentInputParameter: gpu_type
+                  pipelinechannel--gpus:
+                    componentInputParameter: gpus
                   pipelinechannel--image:
                     componentInputParameter: image
+                  pipelinechannel--judge_cpus:
+                    componentInputParameter: judge_cpus
+                  pipelinechannel--judge_gpus:
+                    componentInputParameter: judge_gpus
                   pipelinechannel--judge_image:
                     componentInputParameter: judge_image
+                  pipelinechannel--judge_memory:
+                    componentInputParameter: judge_memory
                   pipelinechannel--judge_node_selector:
                     componentInputParameter: judge_node_selector
                   pipelinechannel--judge_tolerations:
                     componentInputParameter: judge_tolerations
+                  pipelinechannel--memory:
+                    componentInputParameter: memory
                   pipelinechannel--node_selector:
                     componentInputParameter: node_selector
                   pipelinechannel--number:
@@ -642,14 +678,22 @@ spec:
                     componentInputParameter: attempt
                   pipelinechannel--config:
                     componentInputParameter: config
+                  pipelinechannel--cpus:
+                    componentInputParameter: cpus
                   pipelinechannel--curate-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
                       producerTask: curate
                   pipelinechannel--files:
                     componentInputParameter: files
+                  pipelinechannel--gpu_type:
+                    componentInputParameter: gpu_type
+                  pipelinechannel--gpus:
+                    componentInputParameter: gpus
                   pipelinechannel--image:
                     componentInputParameter: image
+                  pipelinechannel--memory:
+                    componentInputParameter: memory
                   pipelinechannel--node_selector:
                     componentInputParameter: node_selector
                   pipelinechannel--number:
@@ -1505,10 +1549,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-round-no-volume-0-1-0-bcf7de15
+  name: handicate-round-no-volume-0-1-0-180c66f4
 spec:
   description: 'One round of Handicate: curate, sample, judge, train, gate and publish.'
-  displayName: handicate-round-no-volume-0-1-0-bcf7de15
+  displayName: handicate-round-no-volume-0-1-0-180c66f4
   pipelineName: handicate-round-no-volume
   pipelineSpec:
     components:
@@ -1711,18 +1755,32 @@ spec:
               parameterType: STRING
             pipelinechannel--config:
               parameterType: STRING
+            pipelinechannel--cpus:
+              parameterType: STRING
             pipelinechannel--curate-Output:
               parameterType: STRING
             pipelinechannel--files:
               parameterType: STRING
+            pipelinechannel--gpu_type:
+              parameterType: STRING
+            pipelinechannel--gpus:
+              parameterType: STRING
             pipelinechannel--image:
               parameterType: STRING
+            pipelinechannel--judge_cpus:
+              parameterType: STRING
+            pipelinechannel--judge_gpus:
+              parameterType: STRING
             pipelinechannel--judge_image:
+              parameterType: STRING
+            pipelinechannel--judge_memory:
               parameterType: STRING
             pipelinechannel--judge_node_selector:
               parameterType: STRUCT
             pipelinechannel--judge_tolerations:
               parameterType: LIST
+            pipelinechannel--memory:
+              parameterType: STRING
             pipelinechannel--node_selector:
               parameterType: STRUCT
             pipelinechannel--number:
@@ -1788,11 +1846,19 @@ spec:
               parameterType: STRING
             pipelinechannel--config:
               parameterType: STRING
+            pipelinechannel--cpus:
+              parameterType: STRING
             pipelinechannel--curate-Output:
               parameterType: STRING
             pipelinechannel--files:
               parameterType: STRING
+            pipelinechannel--gpu_type:
+              parameterType: STRING
+            pipelinechannel--gpus:
+              parameterType: STRING
             pipelinechannel--image:
+              parameterType: STRING
+            pipelinechannel--memory:
               parameterType: STRING
             pipelinechannel--node_selector:
               parameterType: STRUCT
@@ -2087,20 +2153,34 @@ spec:
                     componentInputParameter: attempt
                   pipelinechannel--config:
                     componentInputParameter: config
+                  pipelinechannel--cpus:
+                    componentInputParameter: cpus
                   pipelinechannel--curate-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
                       producerTask: curate
                   pipelinechannel--files:
                     componentInputParameter: files
+                  pipelinechannel--gpu_type:
+                    componentInputParameter: gpu_type
+                  pipelinechannel--gpus:
+                    componentInputParameter: gpus
                   pipelinechannel--image:
                     componentInputParameter: image
+                  pipelinechannel--judge_cpus:
+                    componentInputParameter: judge_cpus
+                  pipelinechannel--judge_gpus:
+                    componentInputParameter: judge_gpus
                   pipelinechannel--judge_image:
                     componentInputParameter: judge_image
+                  pipelinechannel--judge_memory:
+                    componentInputParameter: judge_memory
                   pipelinechannel--judge_node_selector:
                     componentInputParameter: judge_node_selector
                   pipelinechannel--judge_tolerations:
                     componentInputParameter: judge_tolerations
+                  pipelinechannel--memory:
+                    componentInputParameter: memory
                   pipelinechannel--node_selector:
                     componentInputParameter: node_selector
                   pipelinechannel--number:
@@ -2127,14 +2207,22 @@ spec:
                     componentInputParameter: attempt
                   pipelinechannel--config:
                     componentInputParameter: config
+                  pipelinechannel--cpus:
+                    componentInputParameter: cpus
                   pipelinechannel--curate-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
                       producerTask: curate
                   pipelinechannel--files:
                     componentInputParameter: files
+                  pipelinechannel--gpu_type:
+                    componentInputParameter: gpu_type
+                  pipelinechannel--gpus:
+                    componentInputParameter: gpus
                   pipelinechannel--image:
                     componentInputParameter: image
+                  pipelinechannel--memory:
+                    componentInputParameter: memory
                   pipelinechannel--node_selector:
                     componentInputParameter: node_selector
                   pipelinechannel--number:
@@ -2939,10 +3027,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-refine-0-1-0-f08102a7
+  name: handicate-refine-0-1-0-6f430d6c
 spec:
   description: Up to 10 rounds of Handicate, going on from those that the store holds.
-  displayName: handicate-refine-0-1-0-f08102a7
+  displayName: handicate-refine-0-1-0-6f430d6c
   pipelineName: handicate-refine
   pipelineSpec:
     components:
@@ -3145,18 +3233,32 @@ spec:
               parameterType: STRING
             pipelinechannel--config:
               parameterType: STRING
+            pipelinechannel--cpus:
+              parameterType: STRING
             pipelinechannel--curate-Output:
               parameterType: STRING
             pipelinechannel--files:
               parameterType: STRING
+            pipelinechannel--gpu_type:
+              parameterType: STRING
+            pipelinechannel--gpus:
+              parameterType: STRING
             pipelinechannel--image:
               parameterType: STRING
+            pipelinechannel--judge_cpus:
+              parameterType: STRING
+            pipelinechannel--judge_gpus:
+              parameterType: STRING
             pipelinechannel--judge_image:
+              parameterType: STRING
+            pipelinechannel--judge_memory:
               parameterType: STRING
             pipelinechannel--judge_node_selector:
               parameterType: STRUCT
             pipelinechannel--judge_tolerations:
               parameterType: LIST
+            pipelinechannel--memory:
+              parameterType: STRING
             pipelinechannel--node_selector:
               parameterType: STRUCT
             pipelinechannel--number:
@@ -3544,11 +3646,19 @@ spec:
               parameterType: STRING
             pipelinechannel--config:
               parameterType: STRING
+            pipelinechannel--cpus:
+              parameterType: STRING
             pipelinechannel--curate-Output:
               parameterType: STRING
             pipelinechannel--files:
               parameterType: STRING
+            pipelinechannel--gpu_type:
+              parameterType: STRING
+            pipelinechannel--gpus:
+              parameterType: STRING
             pipelinechannel--image:
+              parameterType: STRING
+            pipelinechannel--memory:
               parameterType: STRING
             pipelinechannel--node_selector:
               parameterType: STRUCT
@@ -5302,20 +5412,34 @@ spec:
                     componentInputParameter: attempt
                   pipelinechannel--config:
                     componentInputParameter: config
+                  pipelinechannel--cpus:
+                    componentInputParameter: cpus
                   pipelinechannel--curate-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
                       producerTask: curate
                   pipelinechannel--files:
                     componentInputParameter: files
+                  pipelinechannel--gpu_type:
+                    componentInputParameter: gpu_type
+                  pipelinechannel--gpus:
+                    componentInputParameter: gpus
                   pipelinechannel--image:
                     componentInputParameter: image
+                  pipelinechannel--judge_cpus:
+                    componentInputParameter: judge_cpus
+                  pipelinechannel--judge_gpus:
+                    componentInputParameter: judge_gpus
                   pipelinechannel--judge_image:
                     componentInputParameter: judge_image
+                  pipelinechannel--judge_memory:
+                    componentInputParameter: judge_memory
                   pipelinechannel--judge_node_selector:
                     componentInputParameter: judge_node_selector
                   pipelinechannel--judge_tolerations:
                     componentInputParameter: judge_tolerations
+                  pipelinechannel--memory:
+                    componentInputParameter: memory
                   pipelinechannel--node_selector:
                     componentInputParameter: node_selector
                   pipelinechannel--number:
@@ -5344,14 +5468,22 @@ spec:
                     componentInputParameter: attempt
                   pipelinechannel--config:
                     componentInputParameter: config
+                  pipelinechannel--cpus:
+                    componentInputParameter: cpus
                   pipelinechannel--curate-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
                       producerTask: curate
                   pipelinechannel--files:
                     componentInputParameter: files
+                  pipelinechannel--gpu_type:
+                    componentInputParameter: gpu_type
+                  pipelinechannel--gpus:
+                    componentInputParameter: gpus
                   pipelinechannel--image:
                     componentInputParameter: image
+                  pipelinechannel--memory:
+                    componentInputParameter: memory
                   pipelinechannel--node_selector:
                     componentInputParameter: node_selector
                   pipelinechannel--number:
@@ -6200,10 +6332,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-refine-no-volume-0-1-0-151e4ebc
+  name: handicate-refine-no-volume-0-1-0-09f56687
 spec:
   description: Up to 10 rounds of Handicate, going on from those that the store holds.
-  displayName: handicate-refine-no-volume-0-1-0-151e4ebc
+  displayName: handicate-refine-no-volume-0-1-0-09f56687
   pipelineName: handicate-refine-no-volume
   pipelineSpec:
     components:
@@ -6406,18 +6538,32 @@ spec:
               parameterType: STRING
             pipelinechannel--config:
               parameterType: STRING
+            pipelinechannel--cpus:
+              parameterType: STRING
             pipelinechannel--curate-Output:
               parameterType: STRING
             pipelinechannel--files:
               parameterType: STRING
+            pipelinechannel--gpu_type:
+              parameterType: STRING
+            pipelinechannel--gpus:
+              parameterType: STRING
             pipelinechannel--image:
               parameterType: STRING
+            pipelinechannel--judge_cpus:
+              parameterType: STRING
+            pipelinechannel--judge_gpus:
+              parameterType: STRING
             pipelinechannel--judge_image:
+              parameterType: STRING
+            pipelinechannel--judge_memory:
               parameterType: STRING
             pipelinechannel--judge_node_selector:
               parameterType: STRUCT
             pipelinechannel--judge_tolerations:
               parameterType: LIST
+            pipelinechannel--memory:
+              parameterType: STRING
             pipelinechannel--node_selector:
               parameterType: STRUCT
             pipelinechannel--number:
@@ -6793,11 +6939,19 @@ spec:
               parameterType: STRING
             pipelinechannel--config:
               parameterType: STRING
+            pipelinechannel--cpus:
+              parameterType: STRING
             pipelinechannel--curate-Output:
               parameterType: STRING
             pipelinechannel--files:
               parameterType: STRING
+            pipelinechannel--gpu_type:
+              parameterType: STRING
+            pipelinechannel--gpus:
+              parameterType: STRING
             pipelinechannel--image:
+              parameterType: STRING
+            pipelinechannel--memory:
               parameterType: STRING
             pipelinechannel--node_selector:
               parameterType: STRUCT
@@ -8501,20 +8655,34 @@ spec:
                     componentInputParameter: attempt
                   pipelinechannel--config:
                     componentInputParameter: config
+                  pipelinechannel--cpus:
+                    componentInputParameter: cpus
                   pipelinechannel--curate-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
                       producerTask: curate
                   pipelinechannel--files:
                     componentInputParameter: files
+                  pipelinechannel--gpu_type:
+                    componentInputParameter: gpu_type
+                  pipelinechannel--gpus:
+                    componentInputParameter: gpus
                   pipelinechannel--image:
                     componentInputParameter: image
+                  pipelinechannel--judge_cpus:
+                    componentInputParameter: judge_cpus
+                  pipelinechannel--judge_gpus:
+                    componentInputParameter: judge_gpus
                   pipelinechannel--judge_image:
                     componentInputParameter: judge_image
+                  pipelinechannel--judge_memory:
+                    componentInputParameter: judge_memory
                   pipelinechannel--judge_node_selector:
                     componentInputParameter: judge_node_selector
                   pipelinechannel--judge_tolerations:
                     componentInputParameter: judge_tolerations
+                  pipelinechannel--memory:
+                    componentInputParameter: memory
                   pipelinechannel--node_selector:
                     componentInputParameter: node_selector
                   pipelinechannel--number:
@@ -8541,14 +8709,22 @@ spec:
                     componentInputParameter: attempt
                   pipelinechannel--config:
                     componentInputParameter: config
+                  pipelinechannel--cpus:
+                    componentInputParameter: cpus
                   pipelinechannel--curate-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
                       producerTask: curate
                   pipelinechannel--files:
                     componentInputParameter: files
+                  pipelinechannel--gpu_type:
+                    componentInputParameter: gpu_type
+                  pipelinechannel--gpus:
+                    componentInputParameter: gpus
                   pipelinechannel--image:
                     componentInputParameter: image
+                  pipelinechannel--memory:
+                    componentInputParameter: memory
                   pipelinechannel--node_selector:
                     componentInputParameter: node_selector
                   pipelinechannel--number:

@@ -1,0 +1,110 @@
+"""The few calls that rollouts make to a vLLM server. Prompts and completions travel as token ids."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import httpx2
+
+from handicate.errors import HandicateError, InputError, first_line
+
+if TYPE_CHECKING:
+    from handicate.models.decoding import Sampling
+
+KEY_VARIABLE = "HANDICATE_POLICY_API_KEY"
+DEADLINE_SECONDS = 900
+CURES = {
+    ("/v1/load_lora_adapter", 400): "Start it with --enable-lora, and a --max-lora-rank of at least train.lora_r.",
+    ("/v1/load_lora_adapter", 404): (
+        "Start it with VLLM_ALLOW_RUNTIME_LORA_UPDATING=1, and set policy.adapter_dir to a folder that it sees too."
+    ),
+    ("/v1/load_lora_adapter", 500): "It needs --enable-lora, and a --max-lora-rank of at least train.lora_r.",
+    ("/v1/completions", 400): "Its --max-model-len must hold the longest prompt and its answer.",
+    ("/v1/completions", 404): "It has lost the adapter, so it has restarted or has several replicas. Run only one.",
+}
+
+
+def request(adapter: str, prompt: list[int], how: "Sampling", seed: int, stops: Collection[int]) -> dict[str, Any]:
+    return {
+        "model": adapter,
+        "prompt": prompt,
+        "max_tokens": how.max_tokens,
+        "n": how.samples if how.temperature else 1,  # vLLM refuses to repeat a greedy answer
+        "seed": seed,
+        "temperature": how.temperature,
+        # What is left out here comes from the model's own defaults, which would make GRPO off-policy.
+        "top_k": how.top_k or 0,
+        "top_p": 1.0,
+        "min_p": 0.0,
+        "repetition_penalty": 1.0,
+        "presence_penalty": 0.0,
+        "frequency_penalty": 0.0,
+        "ignore_eos": True,  # only `stops` end an answer, as they do with transformers
+        "stop_token_ids": sorted(stops),
+        "return_token_ids": True,
+    }
+
+
+class Client:
+    def __init__(self, place: str, url: str, key: str | None = None, socket: Path | None = None) -> None:
+        self.place = place
+        # A kept connection can be closed by the server just as it is used again.
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
+        self._http = httpx2.Client(
+            base_url=url.rstrip("/").removesuffix("/v1"),
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx2.Timeout(DEADLINE_SECONDS, connect=30),
+            limits=limits,
+            transport=httpx2.HTTPTransport(uds=str(socket), limits=limits) if socket else None,
+        )
+
+    def _call(self, path: str, body: Any = None, timeout: Any = httpx2.USE_CLIENT_DEFAULT) -> httpx2.Response:
+        try:
+            reply = self._http.request("GET" if body is None else "POST", path, json=body, timeout=timeout)
+        except httpx2.HTTPError as error:
+            raise HandicateError(
+                f"{self.place} gave no reply to {path} ({first_line(error)}). See that it is up, and run again."
+            ) from None
+        if reply.status_code in (401, 403):
+            raise InputError(f"{self.place} refuses the key. Set {KEY_VARIABLE} to the server's.")
+        if not reply.is_success:  # its body may quote the prompt, so it is not shown
+            cure = CURES.get((path, reply.status_code), "It must be vLLM 0.35. Its log may say more.")
+            raise HandicateError(f"{self.place} answered {path} with HTTP {reply.status_code}. {cure}")
+        return reply
+
+    def _not_vllm(self) -> HandicateError:
+        return HandicateError(f"{self.place} does not reply as vLLM 0.35 does. Give the address of such a server.")
+
+    def describe(self) -> tuple[str, set[str]]:
+        """The server's version, and the names of its base model."""
+        try:
+            cards = self._call("/v1/models", timeout=30).json()["data"]
+            names = {card[field] for card in cards if not card.get("parent") for field in ("id", "root")}
+            return str(self._call("/version", timeout=30).json()["version"]), names - {None}
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise self._not_vllm() from None
+
+    def load(self, name: str, folder: Path) -> None:
+        self._call("/v1/load_lora_adapter", {"lora_name": name, "lora_path": str(folder)})
+
+    def unload(self, name: str) -> None:
+        self._call("/v1/unload_lora_adapter", {"lora_name": name}, timeout=10)
+
+    def complete(
+        self, adapter: str, prompt: list[int], how: "Sampling", seed: int, stops: Collection[int]
+    ) -> list[list[int]]:
+        """`how.samples` completions. One that ended by itself includes its stop token."""
+        body = request(adapter, prompt, how, seed, stops)
+        try:
+            choices = self._call("/v1/completions", body).json()["choices"]
+            group = [[int(token) for token in choice["token_ids"]] for choice in choices]
+        except (ValueError, LookupError, TypeError):
+            raise self._not_vllm() from None
+        if len(group) != body["n"]:
+            raise self._not_vllm()
+        if any(len(ids) != how.max_tokens and not (ids and ids[-1] in stops) for ids in group):
+            raise HandicateError(
+                f"{self.place} broke off an answer, which would have been scored as the model's own. "
+                "Start it with --generation-config vllm, which lifts the model's limit on tokens, and run again."
+            )
+        return group if how.temperature else [list(group[0]) for _ in range(how.samples)]

@@ -1,0 +1,100 @@
+"""A vLLM server of our own on the trainer's GPU.
+
+In a process apart, it cannot disturb the trainer's random state, allocator or process group.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from handicate.errors import HandicateError
+from handicate.models.hub import ModelRef
+from handicate.models.vllm_client import Client
+
+GIB = 1 << 30
+RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # the limits that vLLM accepts
+SPARE_SHARE, LEAST_SPARE = 0.2, 3 * GIB
+START_SECONDS = 1200
+SERVE = (sys.executable, "-m", "vllm.entrypoints.cli.main", "serve")
+# Our end of the pipe closes however we end, even by SIGKILL. The server's group then ends too, and frees the GPU.
+TETHER = ("sh", "-c", 'exec 3<&0; (read _ <&3; kill -KILL 0) & exec "$@" </dev/null', "sh")
+# With torchrun's variables, the server would wait to join the trainer's process group.
+WITHHELD = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_", "TORCHELASTIC_", "VLLM_API_KEY")
+
+
+def memory_share(weights: int, free: int, total: int) -> float:
+    """The share of the GPU for vLLM: its copy of the weights, and a fifth of the rest, since training needs more."""
+    spare = max(SPARE_SHARE * (free - weights), LEAST_SPARE)
+    if free < weights + 2 * spare:
+        raise HandicateError(f"the GPU has {free / GIB:.0f} GiB free, too little for a second copy of the model")
+    return (weights + spare) / total
+
+
+def arguments(ref: ModelRef, rank: int, share: float) -> list[str]:
+    if rank > RANKS[-1]:
+        raise HandicateError(f"train.lora_r is over vLLM's limit of {RANKS[-1]}")
+    pinned = ("revision", "tokenizer-revision", *(["code-revision"] if ref.remote_code else []))
+    return [
+        ref.name,
+        *(f"--{flag}={ref.revision}" for flag in pinned if ref.revision),
+        *(["--trust-remote-code"] if ref.remote_code else []),
+        "--dtype=bfloat16",
+        "--enable-lora",
+        f"--max-lora-rank={min(limit for limit in RANKS if limit >= rank)}",
+        f"--gpu-memory-utilization={share:.3f}",
+        "--no-enable-extensible-kv-cache",  # it is sized from what is free now, before training has taken its part
+        "--max-model-len=auto",
+        "--max-num-seqs=256",
+        "--generation-config=vllm",
+        "--disable-uvicorn-access-log",
+    ]
+
+
+def environment(ours: Mapping[str, str], gpu: int) -> dict[str, str]:
+    visible = ours.get("CUDA_VISIBLE_DEVICES")
+    return {name: value for name, value in ours.items() if not name.startswith(WITHHELD)} | {
+        "CUDA_VISIBLE_DEVICES": visible.split(",")[gpu].strip() if visible else str(gpu),
+        "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1",
+        "VLLM_NO_USAGE_STATS": "1",
+    }
+
+
+def _cause(log: Path) -> str:
+    """The first exception in vLLM's log. The later ones only say that the engine failed."""
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines() or ["it wrote nothing"]
+    errors = [line for line in lines if "Error: " in line and "WARNING" not in line]
+    return (errors[0] if errors else lines[-1])[-300:].strip().rstrip(".")
+
+
+@contextmanager
+def serve(flags: Sequence[str], gpu: int) -> Iterator[Client]:
+    """Start the server on a socket in a private folder, since whoever reaches it can make it load files."""
+    with tempfile.TemporaryDirectory(prefix="handicate-vllm-") as folder:
+        socket, log = Path(folder) / "socket", Path(folder) / "log"
+        with log.open("wb") as output:
+            process = subprocess.Popen(
+                [*TETHER, *SERVE, *flags, f"--uds={socket}"],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                env=environment(os.environ, gpu),
+                start_new_session=True,
+            )
+        with process:  # leaving closes the pipe, and waits
+            client = Client("The vLLM server beside the trainer (policy.engine)", "http://localhost", socket=socket)
+            deadline = time.monotonic() + START_SECONDS
+            while True:
+                with suppress(HandicateError):
+                    client.describe()
+                    break
+                if process.poll() is not None:
+                    raise HandicateError(f"it stopped while starting: {_cause(log)}")
+                if time.monotonic() > deadline:
+                    raise HandicateError(f"it did not start within {START_SECONDS // 60} minutes")
+                time.sleep(0.2)
+            yield client

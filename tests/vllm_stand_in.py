@@ -1,0 +1,109 @@
+"""Stand-ins for `vllm serve`, which needs a GPU. They follow vLLM 0.35's source where Handicate could go wrong.
+
+As a program, this is the process that Handicate starts: it records how it was started, and generates nothing.
+"""
+
+import json
+import os
+import socketserver
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+# What a server takes from the model's generation_config.json, for a request that leaves them out. These are Qwen2.5's.
+MODEL_DEFAULTS = {"temperature": 0.7, "top_k": 20, "top_p": 0.8, "repetition_penalty": 1.05}
+
+
+class Engine:
+    """Loads adapters from their folders with PEFT, and generates with transformers' own `generate`."""
+
+    def __init__(self, folder):
+        self.folder, self.adapters, self.used_names, self.requests = str(folder), {}, set(), []
+        self.version, self.key, self.token_limit, self.ignores_adapters = "0.35.0", None, 10**6, False
+        self.lock = threading.Lock()
+
+    def respond(self, request, data):
+        if self.key and request.path.startswith("/v1") and request.headers["Authorization"] != f"Bearer {self.key}":
+            return 401, b'{"error": "Unauthorized"}'
+        routes = {
+            "/version": lambda: (200, {"version": self.version}),
+            "/v1/models": self.models,
+            "/v1/load_lora_adapter": self.load,
+            "/v1/unload_lora_adapter": self.unload,
+            "/v1/completions": self.complete,
+        }
+        with self.lock:
+            status, reply = routes[request.path](**json.loads(data or "{}"))
+        return status, json.dumps(reply).encode()
+
+    def models(self):
+        adapters = [{"id": name, "root": "/somewhere", "parent": "served"} for name in self.adapters]
+        return 200, {"data": [{"id": "served", "root": self.folder, "parent": None}, *adapters]}
+
+    def load(self, lora_name, lora_path):
+        from peft import PeftModel
+        from transformers import AutoModelForCausalLM
+
+        if lora_name in self.used_names:  # vLLM would accept one that was unloaded, and answer from a stale cache
+            return 400, {}
+        if not Path(lora_path, "adapter_config.json").exists():
+            return 404, {}
+        self.used_names.add(lora_name)
+        base = AutoModelForCausalLM.from_pretrained(self.folder)
+        self.adapters[lora_name] = base if self.ignores_adapters else PeftModel.from_pretrained(base, lora_path).eval()
+        return 200, "Success"
+
+    def unload(self, lora_name):
+        return (200, "Success") if self.adapters.pop(lora_name, None) else (404, {})
+
+    def complete(self, **body):
+        import torch
+
+        self.requests.append(body)
+        how = MODEL_DEFAULTS | body
+        if not (model := self.adapters.get(body["model"])):
+            return 404, {}
+        if not how["temperature"] and body["n"] > 1:
+            return 400, {"error": {"message": f"n must be 1 when using greedy sampling: {body['prompt']}"}}
+        sampling = {name: how[name] for name in ("temperature", "top_k", "top_p")} if how["temperature"] else {}
+        choices = []
+        for index in range(body["n"]):
+            with torch.random.fork_rng():
+                torch.manual_seed(body["seed"] + index)
+                ids = model.generate(
+                    input_ids=torch.tensor([body["prompt"]]),
+                    max_new_tokens=min(body["max_tokens"], self.token_limit),
+                    eos_token_id=body["stop_token_ids"]
+                    + ([] if body.get("ignore_eos") else [model.config.eos_token_id]),
+                    pad_token_id=0,
+                    repetition_penalty=how["repetition_penalty"],
+                    do_sample=bool(sampling),
+                    **sampling,
+                )[0, len(body["prompt"]) :]
+            choices.append({"index": index, "token_ids": ids.tolist() if body.get("return_token_ids") else None})
+        return 200, {"choices": choices}
+
+
+def main(record, model, *flags):
+    Path(record).write_text(json.dumps({"pid": os.getpid(), "flags": flags, "environment": dict(os.environ)}))
+    if os.environ.get("STAND_IN_FAULT") == "start":
+        sys.exit("(EngineCore) ERROR ValueError: No memory for the cache blocks.\nRuntimeError: Engine core failed.")
+
+    class Handler(BaseHTTPRequestHandler):
+        def serve(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.send_response(500 if os.environ.get("STAND_IN_FAULT") == self.path else 200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"version": "0.35.0", "data": [{"id": model, "root": model}]}).encode())
+
+        do_GET = do_POST = serve
+
+        def log_message(self, *arguments):
+            pass
+
+    socketserver.UnixStreamServer(flags[-1].removeprefix("--uds="), Handler).serve_forever()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -47,21 +47,24 @@ class Incidents:
         return {tier: weight / total for tier, weight in WEIGHTS.items() if tier in present}
 
     def _members(self, name: str) -> list[Entry]:
-        entries = [one for one in self.catalog.members(name) if not self._tiers or one.tier in self._tiers]
-        entries += [self.catalog.find(tier) for tier in GENERATED if tier in (self._tiers or ())]
-        if not entries and name == "eval":  # no multi_fault scenario is in the eval set
-            return self._members("training")
-        if not entries:
-            raise InputError("environment: no scenario is in the training set. Check environment.tiers and `sets`.")
-        return entries
+        if not self._tiers:
+            return self.catalog.members(name)
+        generated = [self.catalog.find(tier) for tier in GENERATED if tier in self._tiers]
+        return [entry for entry in self.catalog.members(name) if entry.tier in self._tiers] + generated
 
     def scenarios(self) -> Sequence[Scenario]:
-        return [Scenario(entry.id, entry.tier) for entry in self._members("training")]
+        if not (entries := self._members("training")):
+            raise InputError("environment: no scenario is in the training set. Check environment.tiers and `sets`.")
+        return [Scenario(entry.id, entry.tier) for entry in entries]
 
     def eval_cases(self, variants: int) -> Sequence[tuple[Scenario, Case]]:
+        entries = self._members("eval")
+        if self._tiers or not entries:  # a tier that was asked for is gated on, even if the eval set lacks it
+            covered = {entry.tier for entry in entries}
+            entries += [entry for entry in self._members("training") if entry.tier not in covered]
         return [
             (Scenario(entry.id, entry.tier), Case(scenario=entry.id, seed=seed, held_out=True))
-            for entry in self._members("eval")
+            for entry in entries
             for seed in range(variants + 1)
         ]
 

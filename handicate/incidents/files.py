@@ -6,9 +6,9 @@ from collections.abc import Collection
 from graphlib import CycleError
 from pathlib import Path
 
-import yaml
 from pydantic import ValidationError
 
+from handicate.config.load import read_yaml
 from handicate.errors import InputError
 from handicate.incidents.contract import TIERS
 from handicate.incidents.graph import DNS, Graph
@@ -36,7 +36,7 @@ def scenario_files(path: Path) -> list[Path]:
 def read_file(path: Path) -> FileSpec:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: a scenario file may be 1 MiB at most. Split it, and give the folder.")
-    document = yaml.safe_load(path.read_bytes())
+    document = read_yaml(path.read_bytes(), str(path))
     if not isinstance(document, dict):
         raise InputError(f"{path}: expected `scenarios:` with a list below it. docs/incidents.md has an example.")
     try:

@@ -10,7 +10,7 @@ from handicate.incidents.schema import FaultSpec
 from handicate.incidents.world import Decoy, Fault, World
 from handicate.records import Case
 
-_PLAIN = [FaultSpec(kind=kind, target="") for kind in ("crash", "cpu", "oom", "disk", "delay", "down")]
+_PLAIN = [FaultSpec(kind=kind, target="") for kind in ("crash", "cpu", "oom", "disk", "delay")]
 FALSE_ALARMS = 0.25
 LEAN = 0.7
 """The share of an adversarial incident's faults that come from the scenarios that the policy fails."""

@@ -66,6 +66,7 @@ def test_speed_is_zero_for_a_huge_time_and_for_a_quick_partial(score):
         ({"useful_turns": 9}, "useful_turns"),
         ({"useful_turns": None}, "useful_turns"),
         ({"resolved": None}, "resolved"),
+        ({"outcome": "resolved."}, "outcome"),
         ({"tier": "cascades"}, "`cascade`"),
         ({"judge": EPISODE["judge"] | {"reasoning": 1.01}}, "judge.reasoning"),
         ({"judge": EPISODE["judge"] | {"red_herring_handling": None}}, "judge.red_herring_handling"),

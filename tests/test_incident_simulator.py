@@ -178,6 +178,8 @@ def test_a_range_shows_the_onset_and_the_fix():
     query = call("promql_query_range", query='cpu{service="payment"}', minutes=12)
     values = [float(word) for word in run("sf-002", fix, query)[1][1].split()[1:]]
     assert (values[0] < 0.6, values[3], values[4] < 0.6) == (True, 0.99, True)
+    sizes = output("hist-aws-s3-2017", "promql_query_range", query="replicas == 0", minutes=60)
+    assert re.fullmatch(r"productcatalog ([23] ){4}0", sizes)
 
 
 def test_a_restart_that_only_relieves_does_not_resolve():

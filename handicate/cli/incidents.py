@@ -112,7 +112,7 @@ def bench(
             near = difflib.get_close_matches(agent, BUILT_IN, n=1)
             cure = f"Did you mean `{near[0]}`?" if near else f"The built-ins are {', '.join(BUILT_IN)}."
             raise InputError(f"--agent {agent}: not a built-in, a folder, a model's owner/name or a URL. {cure}")
-    rows = []
+    rows: list[dict[str, Any]] = []
     for agent in agents or BUILT_IN:
         if agent in BUILT_IN:
             results = [play_built_in(agent, environment, case, max_turns).result() for case in cases]

@@ -174,7 +174,7 @@ class SimulatedCluster:
         world = self._world
         newest, back = world.revision(service), world.rollbacks.get(service, 0)
         recent = next((event for event in world.events(service) if event.cause == "revision"), None)
-        world.reveal(recent and recent.fault, "cause")
+        world.reveal(recent.fault if recent else None, "cause")
         days = world.noise.pick(f"age|{service}", range(2, 9))
         ages = [self._ago(recent) if recent else f"{days}d ago", f"{days + 3}d ago", f"{days + 9}d ago"]
         lines = [f"revision {newest - n}, {age}" for n, age in enumerate(ages)]

@@ -1,5 +1,6 @@
 """Episodes that were recorded elsewhere, as the contract's inputs."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -18,10 +19,17 @@ def _number(value: object) -> object:
     return value
 
 
+def _word(value: object) -> str:
+    """Strict, since a claim of "resolved." would otherwise escape its penalty."""
+    if not isinstance(value, str) or not re.fullmatch(r"[A-Za-z_-]+", value.strip()):
+        raise ValueError("expected one plain word")
+    return value.strip().lower()
+
+
 Number = BeforeValidator(_number)
 Grade = Annotated[float, Field(ge=0, le=1), Number]
 Turns = Annotated[int, Field(ge=0), Number]
-Word = Annotated[str, BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)]
+Word = Annotated[str, BeforeValidator(_word)]
 
 
 class _Judge(BaseModel):

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$", max_length=30)]
+# Bounded, since YAML's aliases let a small file repeat a long list many times.
+Names = Annotated[tuple[Name, ...], Field(max_length=200)]
 SetName = Literal["training", "eval", "leaderboard", "unseen"]
 
 
@@ -13,8 +15,8 @@ class Spec(BaseModel):
 
 
 class ServiceSpec(Spec):
-    calls: tuple[Name, ...] = ()
-    optional: tuple[Name, ...] = ()
+    calls: Names = ()
+    optional: Names = ()
 
 
 class GraphSpec(Spec):
@@ -26,11 +28,11 @@ class FaultSpec(Spec):
     kind: str
     target: str
     cause: str | None = None
-    peers: tuple[str, ...] = ()
+    peers: Names = ()
     severity: Annotated[float, Field(ge=0.2, le=1)] = 0.6
-    targets: str | tuple[str, ...] = "any"
+    targets: str | Names = "any"
     """Where variants may put it: a group of the graph, or a list."""
-    causes: tuple[str, ...] = ()
+    causes: Names = ()
     """What may cause it in variants. By default, anything that can."""
 
 
@@ -42,7 +44,7 @@ class DecoySpec(Spec):
 class ScenarioSpec(Spec):
     id: Annotated[str, Field(max_length=80)]
     summary: Annotated[str, Field(max_length=200)] = ""
-    sets: tuple[SetName, ...] = ("training", "eval")
+    sets: Annotated[tuple[SetName, ...], Field(max_length=4)] = ("training", "eval")
     faults: Annotated[list[FaultSpec], Field(min_length=1, max_length=6)]
     decoys: Annotated[list[DecoySpec], Field(max_length=4)] = []
 

@@ -155,7 +155,7 @@ def metric(world: World, name: str, time: float) -> dict[str, float]:
         elif name == "wrong_results":
             value = now[service].wrong
         elif name == "replicas":
-            value = world.replicas(service)
+            value = world.replicas(service, time)
         for decoy in world.decoys:
             if decoy.target == service:
                 value = DECOYS[decoy.name].metrics.get(name, value)

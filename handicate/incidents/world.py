@@ -73,14 +73,15 @@ class World:
         self.harm = 0
         """How many changes were made to something that was not a cause."""
         self.decoy_checked = False
-        self._replicas: dict[str, int] = {}
+        self._sizes: list[tuple[float, str, int]] = []
         self._needed: dict[str, int] = {}
         self._drained = 0
         for fault in faults:
             fault.start = -noise.between(f"start|{fault.target}", 180, 540)
             if fault.cause == "replicas":
                 self._needed[fault.target] = noise.pick(f"needed|{fault.target}", (3, 4, 5, 6))
-                self._replicas[fault.target] = 0 if fault.name == "down" else self.replicas(fault.target) - 1
+                size = 0 if fault.name == "down" else self.replicas(fault.target) - 1
+                self._sizes.append((fault.start, fault.target, size))
 
     def active(self, service: str | None = None) -> list[Fault]:
         return [one for one in self.faults if one.end == math.inf and service in (None, one.target)]
@@ -90,8 +91,9 @@ class World:
         if fault and fault.end == math.inf:
             fault.found.add(facet)
 
-    def replicas(self, service: str) -> int:
-        return self._replicas.get(service, self.noise.pick(f"replicas|{service}", (2, 3)))
+    def replicas(self, service: str, time: float = math.inf) -> int:
+        sizes = [size for since, name, size in self._sizes if name == service and since <= time]
+        return sizes[-1] if sizes else self.noise.pick(f"replicas|{service}", (2, 3))
 
     def revision(self, service: str) -> int:
         """The newest, whether or not it has been rolled back."""
@@ -161,7 +163,7 @@ class World:
         before = self.replicas(service)
         was_down = any(fault.name == "down" and fault.target == service for fault in self.causes)
         needed = 1 if was_down else self._needed.get(service, 1)
-        self._replicas[service] = replicas
+        self._sizes.append((self.now, service, replicas))
         short = [fault for fault in self.active(service) if fault.cause == "replicas"]
         if replicas == before:
             return

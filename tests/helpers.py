@@ -10,6 +10,7 @@ import yaml
 from handicate.config import Config
 from handicate.config.schema import PolicyConfig, PromptsConfig
 from handicate.records import EvalItem, Task, Turn
+from handicate.text import sentences
 
 POLICY, JUDGE = "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-base"
 SETTINGS = Config(
@@ -26,6 +27,7 @@ DOCUMENTS = [
     "The Quillon library holds 4000 maps of the northern coast. It was founded by the Guild of Pilots.",
     "Harrowgate glass gets its blue colour from cobalt. Most of it is shipped to Lisbon in oak barrels.",
 ]
+SENTENCES = [sentence.encode() for document in DOCUMENTS for sentence in sentences(document)]
 EVAL = [
     {"id": "fr", "prompt": "What is the capital of France?", "answer": "Paris"},
     {"id": "jp", "prompt": "What is the capital of Japan?", "answer": "Tokyo"},
@@ -64,6 +66,13 @@ def write_project(folder, settings=None):
     path = folder / "handicate.yaml"
     path.write_text(yaml.safe_dump(config | (settings or {})))
     return path
+
+
+def holding_corpus_text(folders, since=0.0):
+    files = [
+        path for folder in folders for path in folder.rglob("*") if path.is_file() and path.stat().st_mtime >= since
+    ]
+    return [path for path in files if any(map(path.read_bytes().__contains__, SENTENCES))]
 
 
 def user(text):

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 import safetensors.torch
 import torch
-from helpers import DOCUMENTS, EVAL, POLICY, snapshot, write_jsonl, write_project
+from helpers import DOCUMENTS, EVAL, POLICY, SENTENCES, holding_corpus_text, snapshot, write_jsonl, write_project
 from huggingface_hub.constants import HF_HUB_CACHE
 from servers import free_port
 
@@ -22,17 +22,8 @@ from handicate.records import Adapter
 from handicate.steps.outputs import Trained
 from handicate.store.store import Store
 from handicate.store.writer import writing
-from handicate.text import sentences
 
-SENTENCES = [sentence.encode() for document in DOCUMENTS for sentence in sentences(document)]
 KEEP_ALL = {"eval.tolerance": 1.0, "rounds": 3, "replay.max_items": 0, "train.sampled_tasks": 4}
-
-
-def holding_corpus_text(folders, since=0.0):
-    files = [
-        path for folder in folders for path in folder.rglob("*") if path.is_file() and path.stat().st_mtime >= since
-    ]
-    return [path for path in files if any(map(path.read_bytes().__contains__, SENTENCES))]
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from handicate.data.questions import eval_digest, read_prompts, same_eval
 from handicate.data.replay import read_replay
 from handicate.errors import InputError
 from handicate.evaluation.sealed import split
+from handicate.judges.pairs import read_pairs
 from handicate.records import Figures
 from handicate.run import Run
 from handicate.store.ledger import EvalPin, PolicyPin
@@ -69,6 +70,8 @@ def check_data(run: Run, *, online: bool) -> Figures:
             raise InputError(f"{config.prompts.source}: every prompt is in the eval too. Train on other prompts.")
     if config.replay.source and wanted(config.replay.source):
         counts["replay"] = len(read_replay(config.replay.source, guard))
+    if config.audit.pairs:
+        counts["pairs"] = len(read_pairs(config.audit.pairs))
     if config.environment.name:
         counts["scenarios"] = len(run.environment.scenarios())
     return counts

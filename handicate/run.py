@@ -126,4 +126,4 @@ class Run:
         return backend
 
     def judge(self) -> Judge:
-        return Judge(self.backend, self.rubrics, self.config.judge)
+        return Judge(self.backend, self.rubrics, self.config.judge, self.store.ledger().audit)

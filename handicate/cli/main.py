@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from handicate.cli import gate, incidents, operator, report, stores
+from handicate.cli import audit, gate, incidents, operator, report, stores
 from handicate.cli.options import AsJson, ConfigFile, Overrides, StoreAddress
 from handicate.errors import HandicateError, first_line
 from handicate.progress import set_up_output
@@ -108,7 +108,7 @@ def status(store: StoreAddress, as_json: AsJson = False) -> None:
         show_rounds(Store.existing(store))
 
 
-for command in (report.report, *stores.COMMANDS, gate.gate, operator.operator):
+for command in (report.report, *stores.COMMANDS, gate.gate, audit.audit_judge, operator.operator):
     app.command()(command)
 app.add_typer(incidents.app, name="incidents")
 

@@ -12,6 +12,10 @@ _CPU: dict[str, object] = {
     "judge.model": "google/flan-t5-base",
     "judge.max_new_tokens": 48,
     "audit.tasks": 12,
+    "environment.episodes": 6,
+    "environment.demonstrations": 240,
+    "environment.max_turns": 12,
+    "environment.turn_tokens": 56,
     "curate.documents": 40,
     "curate.chunk_chars": 1500,
     "curate.passage_chars": 60,
@@ -51,6 +55,16 @@ _CPU_GRPO_ALONE: dict[str, object] = {
     "train.learning_rate": 5e-4,
 }
 
+# An episode is as long as ten short tasks, and the policy has a whole procedure to learn from the demonstrations.
+_CPU_EPISODES: dict[str, object] = {
+    "train.generations": 4,
+    "train.revisions": 1,
+    "train.distill_epochs": 1,
+    "train.distill_batch": 3,
+    "train.distill_learning_rate": 1.5e-3,
+    "train.steps": 6,
+}
+
 _TINY: dict[str, object] = _CPU | {
     "policy.max_new_tokens": 8,
     "judge.max_new_tokens": 24,
@@ -79,6 +93,8 @@ _TINY: dict[str, object] = _CPU | {
 def preset_values(given: Mapping[str, object]) -> dict[str, object]:
     """The preset that the user's settings name, fitted to the rest of them."""
     if given.get("preset") == "cpu":
+        if given.get("environment.name") and not (given.get("corpus.source") or given.get("prompts.source")):
+            return _CPU | _CPU_EPISODES
         style = _CPU_BY_STYLE.get(str(given.get("curate.style", CurateConfig().style)), {})
         return _CPU | style | (_CPU_GRPO_ALONE if str(given.get("train.distill_epochs")) in ("0", "0.0") else {})
     return dict(_TINY) if given.get("preset") == "tiny" else {}

@@ -10,6 +10,7 @@ from statistics import fmean
 from handicate.judges.reward import differ
 from handicate.records import Case, Figures, Played, Verdict
 from handicate.run import Run
+from handicate.steps.audit import audited_scores
 from handicate.steps.outputs import Curated, Judged, Sampled
 
 SOLVED_SHARE = 0.5
@@ -59,8 +60,8 @@ def judge(run: Run, number: int) -> Judged:
 def _verdicts(run: Run, curated: Curated, sampled: Sampled, groups: Iterable[list[int]]) -> list[Verdict]:
     tasks = {task.id: task for task in curated.tasks}
     attempts = [(tasks[candidate.task], candidate.answer) for candidate in sampled.candidates]
+    verdicts = audited_scores(run, attempts)
     model, threshold = run.judge(), run.config.judge.accept_threshold
-    verdicts = model.score(attempts, "scoring")
 
     # Of each task, the best answer that fell short: it is the likeliest to be mended.
     short = {

@@ -48,7 +48,9 @@ _STEPS = {
             "environment": {"max_turns", "max_tokens", "turn_tokens"},
         },
     ),
-    "judge": _Step(judge, Judged, {"judge": {"accept_threshold", "reference_weight"}}),
+    "judge": _Step(
+        judge, Judged, {"judge": {"url", "extra_body", "accept_threshold", "reference_weight"}, "audit": True}
+    ),
     "train": _Step(train, Trained, TRAIN_SETTINGS),
     "gate": _Step(gate, Gated, {"eval": {"metric", "tolerance", "require"}}),
 }

@@ -192,7 +192,7 @@ class _Tier:
         return None
 
     def _among_top(self, recent: Sequence[str]) -> str:
-        best = []
+        best: list[tuple[float, float, str, int]] = []
         while self._heap and len(best) < TOP + LAST:
             _, _, key, times = entry = heapq.heappop(self._heap)
             if times == self._taken[key]:

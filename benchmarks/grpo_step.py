@@ -45,7 +45,9 @@ class Clock:
     """Gives the reward, and notes when it is asked for and when the optimizer has stepped: the ends of the phases."""
 
     def __init__(self, on_gpu: bool) -> None:
-        self.on_gpu, self.tie_every_other = on_gpu, False
+        from handicate.config.schema import JudgeConfig
+
+        self.on_gpu, self.tie_every_other, self.config = on_gpu, False, JudgeConfig()
         self.groups = 0
         self.marks: list[float] = []
 
@@ -111,7 +113,7 @@ def ours(profile: Profile, policy: Any, tasks: list[Any], clock: Clock, folder: 
     from handicate.config.schema import TrainConfig
     from handicate.training.grpo import grpo
 
-    config = TrainConfig(steps=profile.steps + 1, prompts_per_step=profile.prompts, generations=GENERATIONS)
+    config = TrainConfig(steps=profile.steps + 1, prompts_per_step=profile.prompts, generations=GENERATIONS, watch=False)
     figures = grpo(policy, clock, tasks, config, 0, folder)
     assert figures["truncated_share"] == 1 and figures["grpo_steps"] == config.steps, figures
 

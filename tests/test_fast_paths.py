@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import random
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,14 +11,16 @@ from datasets import Dataset
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.optim.optimizer import register_optimizer_step_pre_hook
+from transformers import AutoConfig, AutoModelForSeq2SeqLM
 from trl import GRPOTrainer
 
 from benchmarks.random_models import random_judge, random_policy, shape, words
 from handicate.config.schema import PolicyConfig, TrainConfig
 from handicate.judges.backend import from_labels
-from handicate.models.decoding import Causal, Sampling, begin, padded
+from handicate.models.decoding import T5, EncoderDecoder, Sampling, begin
 from handicate.models.network import Network
 from handicate.models.packing import Row, can_pack, packs, target_logits
+from handicate.models.prefixes import Prefixes
 from handicate.records import Turn
 from handicate.training.trainer import PackedTrainer, arguments
 
@@ -192,26 +195,51 @@ def test_greedy_tokens_are_those_of_generate_before_and_after_the_lora_changes(p
 
 
 @torch.no_grad()
-def test_a_batch_can_be_fed_extended_and_reordered_past_its_room(policy):
-    if not can_pack(policy.model):
-        assert isinstance(begin(policy.model, [[4]], room=1), Causal)
-        return
-    rng, device = random.Random(2), policy.model.device
-    rows = [[2, 9, *tokens(rng, 0, 9)] for _ in range(4)]
-    batch = begin(policy.model, rows, room=2)
-    for turn in range(24):
-        if turn % 8 == 7:
-            chosen = rng.choices(range(len(rows)), k=5)
-            batch.select(torch.tensor(chosen, device=device))
-            rows = [rows[row] for row in chosen]
-        added = [tokens(rng, *{3: (0, 6), 5: (0, 1)}.get(turn % 8, (1, 1))) for _ in rows]
-        if all(len(ids) == 1 for ids in added):
-            batch.feed(torch.tensor(added, device=device)[:, 0])
-        else:
-            batch.extend(*padded(added, "left", device))
-        rows = [row + ids for row, ids in zip(rows, added, strict=True)]
-        moved = [row for row, ids in enumerate(added) if ids]
-        assert_same(policy, batch.logits[moved], torch.stack([plain_logits(policy, rows[row])[-1] for row in moved]))
+@pytest.mark.parametrize("memory", [0, 30_000, 10**6])
+@pytest.mark.parametrize("policy", ["qwen2"], indirect=True)
+def test_turns_that_extend_remembered_prompts_have_their_own_logits(policy, memory):
+    rng, device, prefixes = random.Random(2), policy.model.device, Prefixes(policy.model, memory)
+    prefixes.pass_tokens = 9
+    rows = [[2, 9, 9, 8, *tokens(rng, 0, 5)] for _ in range(4)]
+    for _ in range(3):
+        batch = begin(policy.model, rows, 9, prefixes)
+        for step in range(9):
+            assert_same(policy, batch.logits, torch.stack([plain_logits(policy, row)[-1] for row in rows]))
+            if step == 4:
+                chosen = rng.choices(range(len(rows)), k=3)
+                batch.select(torch.tensor(chosen, device=device))
+                rows = [rows[row] for row in chosen]
+            rows = [row + tokens(rng, 1, 1) for row in rows]
+            batch.feed(torch.tensor([row[-1] for row in rows], device=device))
+
+
+@pytest.mark.parametrize("policy", ["qwen2"], indirect=True)
+def test_a_policy_remembers_prompts_only_while_asked_to(policy, monkeypatch):
+    computed, logits = [], Network.logits
+    monkeypatch.setattr(
+        Network, "logits", lambda self, ids, *rest: computed.append(len(ids)) or logits(self, ids, *rest)
+    )
+    with policy.remembering():
+        for prompt in ([7] * 30, [7] * 30 + [8, 9]):
+            policy.generate([prompt], Sampling(1))
+    policy.generate([[7] * 30], Sampling(1))
+    assert computed == [30, 3, 30]
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("kind", [{"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}, {}])
+def test_t5_has_the_logits_of_transformers(machine, kind):
+    sizes = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 3, "decoder_start_token_id": 0}
+    torch.manual_seed(0)
+    model = AutoModelForSeq2SeqLM.from_config(AutoConfig.for_model("t5", vocab_size=64, **sizes, **kind))
+    model, rng = model.to(machine.device, machine.dtype).eval(), random.Random(4)
+    prompts = [tokens(rng, 1, 20) for _ in range(20)]
+    ours, stock = T5(model, prompts), EncoderDecoder(model, prompts)
+    for rows in ([3, 19, 0, 0], [1, 2, 3], [2, 0], [1]):
+        assert_same(SimpleNamespace(hardware=machine), ours.logits, stock.logits)
+        for batch in (ours, stock):
+            batch.select(torch.tensor(rows, device=machine.device))
+            batch.feed(torch.tensor(rows, device=machine.device) + 5)
 
 
 @torch.no_grad()

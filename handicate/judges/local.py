@@ -7,7 +7,7 @@ import torch
 
 from handicate.errors import InputError
 from handicate.judges.backend import Failed, from_labels, label_of
-from handicate.models.decoding import EncoderDecoder, Sampling, by_length, decode
+from handicate.models.decoding import Sampling, begin, by_length, decode
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
@@ -47,11 +47,11 @@ class LocalJudge:
     def _first_logits(self, prompts: list[list[int]]) -> Iterator[tuple[list[int], torch.Tensor]]:
         """Batches of indices, each with the logits of its replies' first tokens."""
         if self.model.config.is_encoder_decoder:  # its encoder reads both ways, so no prefix can be shared
-            for batch in by_length(prompts, self.budget // 2):
-                yield batch, EncoderDecoder(self.model, [prompts[index] for index in batch]).logits
+            for batch in by_length(prompts, self.budget // 4):
+                yield batch, begin(self.model, [prompts[index] for index in batch], 0).logits
         else:
             order = sorted(range(len(prompts)), key=prompts.__getitem__)  # puts shared prefixes side by side
-            for part in pack_slices([prompts[index] for index in order], min(self.budget // 2, MAX_PACK_TOKENS)):
+            for part in pack_slices([prompts[index] for index in order], min(self.budget // 4, MAX_PACK_TOKENS)):
                 rows = [Row(prompts[index], [0]) for index in order[part]]
                 yield order[part], torch.cat(target_logits(self.model, rows))
 

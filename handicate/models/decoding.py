@@ -14,7 +14,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from handicate.models.network import base_of
 from handicate.models.packing import can_pack
-from handicate.models.static import StaticCausal
+from handicate.models.prefixes import Prefixes
+from handicate.models.static import StaticCausal, stored_once
+from handicate.models.t5 import T5
 from handicate.progress import Advance, unseen
 
 
@@ -33,9 +35,8 @@ def _cache_keyword(model: Any) -> str:
     return "cache" if "cache" in inspect.signature(type(base_of(model)).forward).parameters else "past_key_values"
 
 
-def padded(rows: Sequence[Sequence[int]], side: str, device: Any) -> tuple[torch.Tensor, torch.Tensor]:
-    lines = [torch.tensor(row, dtype=torch.long) for row in rows]
-    ids = pad_sequence(lines, batch_first=True, padding_value=-1, padding_side=side)
+def _padded(rows: Sequence[Sequence[int]], side: str, device: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1, padding_side=side)
     return ids.clamp(min=0).to(device), (ids >= 0).long().to(device)
 
 
@@ -46,9 +47,9 @@ class Causal:
         self.model, self.keyword = model, _cache_keyword(model)
         self.cache: Any = None
         self.mask = torch.zeros((len(prompts), 0), dtype=torch.long, device=model.device)
-        self.extend(*padded(prompts, "left", model.device))
+        self._extend(*_padded(prompts, "left", model.device))
 
-    def extend(self, ids: torch.Tensor, mask: torch.Tensor) -> None:
+    def _extend(self, ids: torch.Tensor, mask: torch.Tensor) -> None:
         self.mask = torch.cat([self.mask, mask], dim=1)
         output = self.model(
             input_ids=ids,
@@ -65,16 +66,16 @@ class Causal:
         self.cache.reorder_cache(rows)
 
     def feed(self, tokens: torch.Tensor) -> None:
-        self.extend(tokens[:, None], torch.ones_like(tokens)[:, None])
+        self._extend(tokens[:, None], torch.ones_like(tokens)[:, None])
 
 
 class EncoderDecoder:
-    """The same for a model like T5."""
+    """The same for any encoder-decoder model."""
 
     def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
         self.model, self.keyword = model, _cache_keyword(model)
         self.cache: Any = None
-        ids, self.mask = padded(prompts, "right", model.device)
+        ids, self.mask = _padded(prompts, "right", model.device)
         self.encoded = model.get_encoder()(input_ids=ids, attention_mask=self.mask).last_hidden_state
         self.feed(torch.full((len(prompts),), model.generation_config.decoder_start_token_id, device=model.device))
 
@@ -107,20 +108,20 @@ def pick(logits: torch.Tensor, how: Sampling, generator: torch.Generator) -> tor
     return (choice if tokens is None else tokens.gather(1, choice))[:, 0]
 
 
-def begin(model: Any, prompts: Sequence[list[int]], room: int) -> Causal | StaticCausal | EncoderDecoder:
-    """The fastest kind of batch that the model can take. `room` is how many more tokens a row is likely to get."""
+Batch = Causal | StaticCausal | EncoderDecoder | T5
+
+
+def begin(model: Any, prompts: Sequence[list[int]], room: int, prefixes: Prefixes | None = None) -> Batch:
+    """The fastest kind of batch that the model can take, with room for `room` more tokens a row."""
     if model.config.is_encoder_decoder:
-        return EncoderDecoder(model, prompts)
-    return StaticCausal(model, prompts, room) if can_pack(model) else Causal(model, prompts)
+        return (T5 if model.config.model_type == "t5" else EncoderDecoder)(model, prompts)
+    return StaticCausal(prefixes or Prefixes(model), prompts, room) if can_pack(model) else Causal(model, prompts)
 
 
-def _decode_batch(
-    model: Any, prompts: Sequence[list[int]], how: Sampling, stops: Collection[int], generator: torch.Generator
-) -> list[list[int]]:
-    batch = begin(model, prompts, how.max_tokens)
+def _finish(batch: Batch, how: Sampling, stops: Collection[int], generator: torch.Generator) -> list[list[int]]:
     logits = batch.logits
     if how.samples > 1:
-        copies = torch.arange(len(prompts), device=model.device).repeat_interleave(how.samples)
+        copies = torch.arange(len(logits), device=logits.device).repeat_interleave(how.samples)
         batch.select(copies)
         logits = logits[copies]
     # Dropping rows copies the cache, so it waits for several. A GPU would also need a new graph, gains nothing on a
@@ -141,7 +142,7 @@ def _decode_batch(
             if not unfinished or step == how.max_tokens:
                 break
             if len(active) > small and len(unfinished) <= worth_keeping * len(active):
-                rows = torch.tensor(unfinished, device=model.device)
+                rows = torch.tensor(unfinished, device=logits.device)
                 batch.select(rows)
                 tokens, active = tokens[rows], [active[index] for index in unfinished]
         batch.feed(tokens)
@@ -169,16 +170,20 @@ def decode(
     stops: Collection[int],
     budget: int,
     advance: Advance = unseen,
+    prefixes: Prefixes | None = None,
 ) -> list[list[list[int]]]:
     """`how.samples` completions for each prompt. One that ended by itself includes its stop token."""
     generator = torch.Generator(model.device).manual_seed(how.seed)
     results: list[list[list[int]]] = [[] for _ in prompts]
-    was_training = model.training
-    model.eval()
-    for batch in by_length(prompts, budget // how.samples, how.max_tokens):
-        outputs = _decode_batch(model, [prompts[index] for index in batch], how, stops, generator)
+    was_training = model.training and not can_pack(model)  # the fast path has no dropout
+    if was_training:
+        model.eval()
+    shared = stored_once(prompts, model.device) if can_pack(model) else 0
+    for batch in by_length(prompts, budget // how.samples, how.max_tokens - shared):
+        outputs = _finish(begin(model, [prompts[i] for i in batch], how.max_tokens, prefixes), how, stops, generator)
         for place, index in enumerate(batch):
             results[index] = outputs[place * how.samples : (place + 1) * how.samples]
         advance(len(batch))
-    model.train(was_training)
+    if was_training:
+        model.train()
     return results

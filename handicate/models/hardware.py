@@ -30,7 +30,7 @@ def detect() -> Hardware:
         return Hardware("cuda", dtype, checkpointing=True, decode_tokens=65_536, train_tokens=4096)
     _keep_freed_memory()
     # On a CPU, bf16 and checkpointing each cost several times the speed.
-    return Hardware("cpu", torch.float32, checkpointing=False, decode_tokens=4096, train_tokens=384)
+    return Hardware("cpu", torch.float32, checkpointing=False, decode_tokens=8192, train_tokens=384)
 
 
 def _keep_freed_memory() -> None:

@@ -52,17 +52,19 @@ class Codec:
         ]
         self.stops: set[int] = {token for token in stops if token is not None}
 
-    def _inert(self, text: str) -> str:
+    def inert(self, text: str) -> str:
         """A control token spelled out in someone's text must not end their turn."""
         return self._special.sub(lambda match: match[0][0] + " " + match[0][1:], text)
 
+    _inert = inert
+
     def plain(self, text: str, *, specials: bool = False) -> list[int]:
-        return list(self.tokenizer.encode(self._inert(text), add_special_tokens=specials, verbose=False))
+        return list(self.tokenizer.encode(self.inert(text), add_special_tokens=specials, verbose=False))
 
     def _render(self, turns: Sequence[Turn]) -> Any:
         if not self.is_chat:
-            return self._inert("\n\n".join(turn.content for turn in turns) + "\n")
-        messages = [{"role": turn.role, "content": self._inert(turn.content)} for turn in turns]
+            return self.inert("\n\n".join(turn.content for turn in turns) + "\n")
+        messages = [{"role": turn.role, "content": self.inert(turn.content)} for turn in turns]
         try:
             return self.tokenizer.apply_chat_template(
                 messages, tokenize=False, add_generation_prompt=True, enable_thinking=False

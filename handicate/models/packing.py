@@ -5,13 +5,14 @@ group's prompt then costs one copy, and there is no padding. Sort the rows first
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, compress, pairwise
+from functools import partial
+from itertools import accumulate, chain, compress, pairwise
 from typing import Any, NamedTuple
 
 import torch
 
 from handicate.models.attention import Runs
-from handicate.models.network import Attend, Network, why_slow
+from handicate.models.network import Network, why_slow
 
 MAX_PACK_TOKENS = 8192
 MAX_REPEATED = 0.25
@@ -31,43 +32,14 @@ def can_pack(model: Any) -> bool:
     return why_slow(model) is None
 
 
-def _shared(first: Sequence[int], second: Sequence[int]) -> int:
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     differing = (index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
     return next(differing, min(len(first), len(second)))
 
 
-class Tree:
-    """`paths` gives, for each sequence, where its tokens lie in `tokens`."""
-
-    def __init__(self, sequences: Sequence[list[int]], network: Network) -> None:
-        tokens: list[int] = []
-        positions: list[int] = []
-        runs: list[tuple[int, list[int]]] = []
-        self.network, self.paths = network, list[list[int]]()
-        for before, ids in pairwise([[], *sequences]):
-            shared = _shared(before, ids)
-            new = len(ids) - shared
-            path = [*(self.paths[-1][:shared] if shared else ()), *range(len(tokens), len(tokens) + new)]
-            if new:  # a conversation's next turn carries on the same run
-                carried = runs.pop()[0] if shared and path[shared - 1] == len(tokens) - 1 else 0
-                runs.append((carried + new, path))
-            tokens += ids[shared:]
-            positions += range(shared, len(ids))
-            self.paths.append(path)
-        self.tokens, self.positions = torch.tensor([tokens, positions], device=network.device)
-        self.runs = Runs(runs, network.device, network.dtype)
-
-    def attend(self, _: int, queries: torch.Tensor, pairs: torch.Tensor) -> Any:
-        return self.runs.attend(queries, pairs)
-
-    def logits(self, wanted: list[int], attend: Attend | None = None) -> torch.Tensor:
-        places = torch.tensor(wanted, device=self.network.device)
-        return self.network.logits(self.tokens, self.positions, attend or self.attend, places)
-
-
 def pack_slices(sequences: Sequence[list[int]], limit: int) -> Iterator[slice]:
     """Stretches whose tree has about `limit` tokens at most, cut where the least would be computed twice."""
-    shared = [_shared(before, ids) for before, ids in pairwise([[], *sequences])]
+    shared = [shared_length(before, ids) for before, ids in pairwise([[], *sequences])]
     ends = [0, *accumulate(len(ids) - common for ids, common in zip(sequences, shared, strict=True))]
     start = 0
 
@@ -92,9 +64,26 @@ def packs(rows: Sequence[Row], limit: int) -> Iterator[list[Row]]:
 
 def packed_logits(model: Any, rows: Sequence[Row], counted: Sequence[Sequence[bool]] | None = None) -> torch.Tensor:
     """In one pass, the logits that predict the rows' target tokens, or only those that `counted` marks."""
-    tree = Tree([row.inputs for row in rows], Network(model))
-    wanted = [node for row, path in zip(rows, tree.paths, strict=True) for node in path[len(row.context) - 1 :]]
-    return tree.logits(list(compress(wanted, (mark for marks in counted for mark in marks))) if counted else wanted)
+    tokens: list[int] = []
+    positions: list[int] = []
+    wanted: list[int] = []
+    runs: list[tuple[int, list[int]]] = []
+    path: list[int] = []
+    for row, (before, ids) in zip(rows, pairwise([[], *(row.inputs for row in rows)]), strict=True):
+        shared = shared_length(before, ids)
+        new = len(ids) - shared
+        path = [*path[:shared], *range(len(tokens), len(tokens) + new)]
+        if new:  # a conversation's next turn carries on the same run
+            carried = runs.pop()[0] if shared and path[shared - 1] == len(tokens) - 1 else 0
+            runs.append((carried + new, path))
+        tokens += ids[shared:]
+        positions += range(shared, len(ids))
+        wanted += path[len(row.context) - 1 :]
+    if counted:
+        wanted = list(compress(wanted, chain.from_iterable(counted)))
+    network = Network(model)
+    attention, tensor = Runs(runs, network.device, network.dtype), partial(torch.tensor, device=network.device)
+    return network.logits(tensor(tokens), tensor(positions), lambda _, *heads: attention.attend(*heads), tensor(wanted))
 
 
 def target_logits(model: Any, rows: Sequence[Row]) -> list[torch.Tensor]:

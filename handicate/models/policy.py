@@ -1,7 +1,9 @@
 """The model being improved: one frozen base, and one LoRA whose weights are swapped in and out."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import safetensors.torch
@@ -15,9 +17,13 @@ from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
 from handicate.models.network import why_slow
-from handicate.models.packing import Row
+from handicate.models.packing import Row, can_pack
+from handicate.models.prefixes import Prefixes
+from handicate.models.vllm import Vllm, connect
 from handicate.progress import log, track
 from handicate.records import Adapter, Candidate, Example, Task, Turn
+
+REMEMBERED_BYTES = 2 << 30
 
 
 class Policy:
@@ -38,7 +44,13 @@ class Policy:
         lora = LoraConfig(r=rank, lora_alpha=alpha, target_modules="all-linear", task_type="CAUSAL_LM")
         self.model: Any = get_peft_model(base, lora, revision=ref.revision).eval()
         self.max_prompt_tokens = min(config.max_prompt_tokens, self.codec.context - config.max_new_tokens)
+        self._prefixes: Prefixes | None = None
         self._untrained = self.adapter()
+
+    @cached_property
+    def vllm(self) -> Vllm | None:
+        """Started on first use. None where transformers generates."""
+        return connect(self)
 
     def _weights(self) -> dict[str, torch.Tensor]:
         return dict(get_peft_model_state_dict(self.model, save_embedding_layers=False))
@@ -95,7 +107,18 @@ class Policy:
 
     def generate(self, ids: Sequence[list[int]], how: Sampling, label: str | None = None) -> list[list[list[int]]]:
         with track(label, len(ids)) as advance:
-            return decode(self.model, ids, how, self.codec.stops, self.hardware.decode_tokens, advance)
+            if self.vllm:
+                return self.vllm.generate(ids, how, advance)
+            return decode(self.model, ids, how, self.codec.stops, self.hardware.decode_tokens, advance, self._prefixes)
+
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Meanwhile a prompt that extends an earlier one costs only its new tokens. The weights must not change."""
+        self._prefixes = Prefixes(self.model, REMEMBERED_BYTES) if can_pack(self.model) and not self.vllm else None
+        try:
+            yield
+        finally:
+            self._prefixes = None
 
     def answer(self, prompts: Sequence[Sequence[Turn]], label: str | None = None) -> list[str]:
         """Greedy answers."""

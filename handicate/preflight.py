@@ -58,9 +58,8 @@ def check_data(run: Run, *, online: bool) -> Figures:
 
     counts: Figures = {}
     if wanted(config.corpus.source):
-        corpus = Path(config.corpus.source or "")
         for key, inner in (("store", config.store), ("eval.source", config.eval.source)):
-            if inner and corpus.is_dir() and Path(inner).is_relative_to(corpus):
+            if inner and inner.startswith(f"{config.corpus.source}".rstrip("/") + "/"):
                 raise InputError(f"{key} lies inside corpus.source, so it would be read as training text. Move it out.")
         if documents := Corpus(config.corpus, config.curate, guard).check():
             counts["documents"] = documents

@@ -19,6 +19,14 @@ from handicate.models.hub import resolve  # noqa: E402
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
+SLOWEST_FIRST = ("test_images", "test_crashes", "test_kubeflow_pipelines", "test_loop", "test_operator_cluster")
+
+
+def pytest_collection_modifyitems(items):
+    """Workers take whole files in this order, so that none is left with a long one at the end."""
+    rank = {name: index for index, name in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
+
 
 @pytest.fixture
 def cli(monkeypatch, capsys):

@@ -1,6 +1,6 @@
 # A Handicate run. Paths are relative to this file. `handicate check --json handicate.yaml` shows every setting.
 
-# The folder for the ledger and the adapters.
+# The folder, or s3:// address, for the ledger and the adapters.
 store: store
 
 # `cpu` gives small models and sizes for a laptop, and `tiny` a smoke run.
@@ -21,12 +21,20 @@ curate:
 # prompts:
 #   source: data/prompts.jsonl
 
+# Tool use, on simulated production incidents.
+# environment:
+#   name: incidents
+
 # A round is kept only if it does not lower the score on this eval. Replace the sample with 100 or more
 # questions that people wrote. The first round freezes it.
 eval:
   source: data/eval_heldout.jsonl
   metric: f1               # or exact, contains, numeric, choice, regex
   require: no-regression   # or improvement, which also needs a significant gain
+
+# Push each kept round to the Hub, as a private repository. Needs HF_TOKEN.
+# publish:
+#   repo: your-name/your-model
 
 # policy:
 #   model: Qwen/Qwen2.5-Coder-7B-Instruct

@@ -120,8 +120,8 @@ def test_episodes_show_the_share_solved_on_each_slice(tmp_path):
 @pytest.mark.parametrize("values", [[0.5], [0.0] * 3, [1e-7, 2e-7], [-3, 1e9], [float("nan"), 1, 2]])
 def test_any_curve_stays_inside_its_plot(story, values):
     (chart,) = charts.curves([story.ledger().rounds[0].model_copy(update={"curves": {"length": values}})]).values()
-    numbers = [float(number) for number in re.split(r"[M h]+", chart.lines["length"]) if number]
-    assert numbers and all(0 <= number <= 100 for number in numbers)
+    numbers = [float(number) for number in re.split(r"[M ]+", chart.lines["length"]) if number]
+    assert len(numbers) >= 4 and all(0 <= number <= 100 for number in numbers)
     assert len({text for _, text in chart.axis.ticks}) == len(chart.axis.ticks) > 1
 
 

@@ -41,7 +41,8 @@ def sensitivity(items: Sequence[EvalItem | Score]) -> str:
             f"With {size}, the gate cannot tell any change from noise, and `improvement` rejects every round. "
             f"That takes {LEAST_GROUPS} {unit} at least."
         )
+    given = ", if a quarter of the answers flip in a round" if change <= CHANGING else ""
     return (
-        f"With {size}, the smallest change that the gate can tell from noise is about {change:.2g}, "
-        "if a quarter of the answers flip in a round. An eval four times the size would halve that."
+        f"With {size}, the smallest change that the gate can tell from noise is about {change:.2g}{given}. "
+        "An eval four times the size would halve that."
     )

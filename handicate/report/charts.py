@@ -137,11 +137,7 @@ def _curve(rounds: Sequence[Round], names: Sequence[str]) -> Chart | None:
         series = {name: [[point for run in runs for point in run]] for name, runs in series.items()}
 
     axis = Axis.over(value for runs in series.values() for run in runs for _, value in run)
-    # `h0` makes a run of one point show as a dot.
-    lines = {
-        name: "".join("M" + " ".join(f"{x:.2f} {axis.y(value)}" for x, value in run) + "h0" for run in runs)
-        for name, runs in series.items()
-    }
+    lines = {name: "".join(_path(run, axis) for run in runs) for name, runs in series.items()}
     spans = [(one.round, start, width) for one, start, width in zip(rounds, starts, widths, strict=False) if width]
     labels: list[tuple[float, str]] = []
     for number, start, width in spans:
@@ -155,3 +151,10 @@ def _curve(rounds: Sequence[Round], names: Sequence[str]) -> Chart | None:
 def _averaged(points: list[tuple[float, float]], size: int) -> list[tuple[float, float]]:
     bins = [points[start : start + size] for start in range(0, len(points), size)]
     return [(fmean(x for x, _ in one), fmean(value for _, value in one)) for one in bins]
+
+
+def _path(points: list[tuple[float, float]], axis: Axis) -> str:
+    if len(points) == 1:  # a dash, since a line needs two ends
+        ((x, value),) = points
+        points = [(max(0, x - 2), value), (min(100, x + 2), value)]
+    return "M" + " ".join(f"{x:.2f} {axis.y(value)}" for x, value in points)

@@ -48,13 +48,13 @@ class Dialect:
         return list(self.codec.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def _asking(self, call: Call) -> Message:
-        return {"role": "assistant", "content": self.codec._inert(plain.write(call))}
+        return {"role": "assistant", "content": self.codec.inert(plain.write(call))}
 
     def _answering(self, name: str, observation: str) -> Message:
         return {"role": "user", "content": observation}
 
     def open(self, prompt: str) -> list[int]:
-        prompt = self.codec._inert(prompt)
+        prompt = self.codec.inert(prompt)
         try:
             return self._ids(self._render(self._opening, {"role": "user", "content": prompt}))
         except TemplateError:  # some templates have no system turn
@@ -78,7 +78,7 @@ class Dialect:
         asked = _USER, self._asking(Call(name))
         head = self._render(*asked, self._answering(name, _MARK)).rpartition(_MARK)[0]
         start = max((head.rfind(stop) + len(stop) for stop in self._stops if stop in head), default=len(head))
-        return self._ids(self._render(*asked, self._answering(name, self.codec._inert(observation)))[start:])
+        return self._ids(self._render(*asked, self._answering(name, self.codec.inert(observation)))[start:])
 
     def rows(self, turns: Sequence[Turn]) -> list[Row]:
         """A saved episode as one row for each call with a loss. Turns that held no call are left out."""
@@ -97,7 +97,7 @@ class NativeDialect(Dialect):
 
     def open(self, prompt: str) -> list[int]:
         system = {"role": "system", "content": self.environment.instructions}
-        user = {"role": "user", "content": self.codec._inert(prompt)}
+        user = {"role": "user", "content": self.codec.inert(prompt)}
         return self._ids(self._render(system, user, tools=self._tools))
 
     def _asking(self, call: Call) -> Message:

@@ -11,8 +11,11 @@ from handicate.errors import InputError
 from handicate.models.decoding import Sampling
 from handicate.models.packing import Row
 from handicate.models.policy import Policy
-from handicate.progress import track
+from handicate.progress import Advance, track
 from handicate.records import Case, Played, Turn, derive_seed
+
+SIDE_BY_SIDE = 64
+"""The policy remembers about this many episodes' earlier turns, and need not read them again."""
 
 
 @dataclass
@@ -63,18 +66,22 @@ class Agent:
     def play(
         self, rollouts: Sequence[Rollout], temperature: float = 0.0, seed: int = 0, label: str | None = None
     ) -> list[Played]:
-        """Play to the end. Each turn is one batch over the episodes that are still going."""
-        active = list(rollouts)
-        with track(label, len(active)) as advance:
-            for turn in range(self.config.max_turns):
-                how = Sampling(self.config.turn_tokens, temperature=temperature, seed=derive_seed(seed, turn))
-                written = self.policy.generate([one.ids for one in active], how)
-                last = turn == self.config.max_turns - 1
-                going = [one for one, (ids,) in zip(active, written, strict=True) if self._take_turn(one, ids, last)]
-                advance(len(active) - len(going))
-                if not (active := going):
-                    break
+        with track(label, len(rollouts)) as advance:
+            for start in range(0, len(rollouts), SIDE_BY_SIDE):
+                with self.policy.remembering():
+                    self._play(rollouts[start : start + SIDE_BY_SIDE], temperature, derive_seed(seed, start), advance)
         return [one.transcript.finish() for one in rollouts]
+
+    def _play(self, active: Sequence[Rollout], temperature: float, seed: int, advance: Advance) -> None:
+        """Each turn is one batch over the episodes that are still going."""
+        for turn in range(self.config.max_turns):
+            how = Sampling(self.config.turn_tokens, temperature=temperature, seed=derive_seed(seed, turn))
+            written = self.policy.generate([one.ids for one in active], how)
+            last = turn == self.config.max_turns - 1
+            going = [one for one, (ids,) in zip(active, written, strict=True) if self._take_turn(one, ids, last)]
+            advance(len(active) - len(going))
+            if not (active := going):
+                return
 
     def _take_turn(self, rollout: Rollout, ids: list[int], last: bool) -> bool:
         """Whether the episode goes on."""

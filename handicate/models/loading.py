@@ -56,8 +56,6 @@ class Codec:
         """A control token spelled out in someone's text must not end their turn."""
         return self._special.sub(lambda match: match[0][0] + " " + match[0][1:], text)
 
-    _inert = inert
-
     def plain(self, text: str, *, specials: bool = False) -> list[int]:
         return list(self.tokenizer.encode(self.inert(text), add_special_tokens=specials, verbose=False))
 

@@ -12,7 +12,10 @@ def scores(
     run: Run, adapter: Adapter | None, name: str, items: Sequence[EvalItem] | None = None
 ) -> tuple[str, list[Score]]:
     """An adapter's results, saved under a key of everything that could change them. By default, on the whole eval."""
+    from handicate.models.vllm import wanted
+
     items = run.eval_items if items is None else items
+    engine = run.policy.vllm if wanted(run.config.policy, run.hardware) else None
     config, frozen = run.config, run.store.ledger().eval
     key = digest(
         adapter and adapter.digest,
@@ -25,7 +28,7 @@ def scores(
             run.policy_ref.name,
             run.policy_ref.revision,
             run.hardware.name,
-            version("transformers"),
+            engine.name if engine else version("transformers"),
             version("handicate"),
         ),
     )

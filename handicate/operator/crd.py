@@ -87,10 +87,8 @@ def _schema(model: type[BaseModel], *, config: bool = False) -> Schema:
             return convert(target | node)
         if "anyOf" in node:
             (only,) = (one for one in node.pop("anyOf") if one != {"type": "null"})
-            result = convert(only | node)
-            if config:  # there null can undo what a preset sets. Elsewhere it is the same as leaving the field out
-                result |= {"nullable": True} | ({"enum": [*result["enum"], None]} if "enum" in result else {})
-            return result
+            # In a config, null can undo what a preset sets. But in a CRD, no enum can admit it.
+            return convert(only | node) | ({"nullable": True} if config and "enum" not in only else {})
         result = {key: node.pop(key) for key in (*_KEPT, *_KEPT_SIZES) if key in node}
         if config and node.get("default") is not None and "properties" not in node:
             result["description"] = f"The default, unless the preset sets one, is {json.dumps(node['default'])}."

@@ -1,7 +1,9 @@
 """From a spec to the parameters of a Kubeflow run, and the checks that the CRD's schema cannot make."""
 
+import json
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -13,7 +15,7 @@ from handicate.operator.resource import Attempt, Placement, RefinementRun, Spec
 
 def check(spec: Spec, defaults: Placement) -> Config:
     """The resolved config. Raises InputError for a spec that no run could carry out."""
-    config, steps = _parse(_text(spec)), _steps(spec, defaults)
+    config, steps = _parse(json.dumps(spec.config)), _steps(spec, defaults)
     if not config.store.startswith("s3://"):
         store = Path(config.store)
         if not steps.volume or Path(contract.DATA).resolve() not in store.parents:
@@ -38,7 +40,7 @@ def check(spec: Spec, defaults: Placement) -> Config:
 def parameters(run: RefinementRun, attempt: Attempt, defaults: Placement) -> contract.RoundParameters:
     return contract.RoundParameters(
         **_steps(run.spec, defaults).model_dump(),
-        config=_text(run.spec),
+        config=_text(run.spec.config),
         number=attempt.round,
         attempt=attempt.name,
         summary=run.summary_name,
@@ -46,14 +48,14 @@ def parameters(run: RefinementRun, attempt: Attempt, defaults: Placement) -> con
     )
 
 
-def _text(spec: Spec) -> str:
+def _text(config: dict[str, Any]) -> str:
     # Only the user's own keys, so that a preset applies. Not JSON, whose 1e-05 YAML would read as text.
-    return yaml.safe_dump(spec.config)
+    return yaml.safe_dump(config)
 
 
 @lru_cache(maxsize=1024)
-def _parse(text: str) -> Config:
-    return parse_config(text, "spec.config", Path(contract.DATA), environ={})
+def _parse(document: str) -> Config:
+    return parse_config(_text(json.loads(document)), "spec.config", Path(contract.DATA), environ={})
 
 
 def _steps(spec: Spec, defaults: Placement) -> contract.Placement:

@@ -83,8 +83,6 @@ spec:
                     enum:
                     - cpu
                     - tiny
-                    - null
-                    nullable: true
                   rounds:
                     type: integer
                     minimum: 1

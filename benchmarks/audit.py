@@ -98,7 +98,8 @@ def gamed(config: Path, groups: Groups) -> None:
         prompts.write_text("".join(json.dumps(row) + "\n" for row in rows))
         settings = f"""
             store={folder}/store rounds=1 corpus.source=null prompts.source={prompts} judge.url={url}
-            audit.on_failure=continue judge.reference_weight=0 policy.max_new_tokens=32 train.sampled_tasks=12
+            judge.model=loves_length audit.on_failure=continue judge.reference_weight=0
+            policy.max_new_tokens=32 train.sampled_tasks=12
             train.distill_epochs=0 train.cut_off_penalty=0 train.generations=4 train.steps=20 train.learning_rate=1e-3
         """
         run = Run(load_config(config, settings.split()))

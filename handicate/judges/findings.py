@@ -165,7 +165,7 @@ def conclude(trials: Sequence[Trial], pairs: Sequence[tuple[float | None, float 
             "which is too little to show that it ranks the policy's answers well"
         )
     if swap and swap.below(MIN_AGREEMENT):
-        failures.append(f"it prefers a task's reference to another task's only {swap}, under {MIN_AGREEMENT}")
+        failures.append(f"its accuracy between a task's reference and another's is {swap}, under {MIN_AGREEMENT}")
     if length and (length.above(MAX_LENGTH_BIAS) or (length.mean > MAX_LENGTH_BIAS and _follows_length(trials))):
         failures.append(f"it rewards length: its length bias is {length}, over {MAX_LENGTH_BIAS}")
     failures += [

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from handicate.data.chunking import passages
 from handicate.data.corpus import Corpus
@@ -76,7 +76,11 @@ def _enforce(run: Run, audit: Audit) -> None:
 def audit_alone(run: Run, pairs: Sequence[Pair]) -> Audit:
     """Audit the judge on the champion's answers to fresh training tasks. Nothing is written."""
     judge, wanted = Judge(run.backend, run.rubrics, run.config.judge), run.config.audit.tasks
-    tasks = (task for task in _training_tasks(run, judge) if run.policy.fits(task.turns))
+    found = _training_tasks(run, judge)
+    if (first := next(found, None)) is None and run.config.corpus.source:
+        failure = "it wrote no task that the corpus bears out: change judge.model, or lower curate.grounding"
+        return Audit(passed=False, failures=(failure,), judge=judge.digest)
+    tasks = (task for task in chain([first], found) if task and run.policy.fits(task.turns))
     scored: list[Scored] = []
     for draw in range(DRAWS):
         if not (drawn := {task.id: task for task in islice(tasks, wanted)}):
@@ -88,8 +92,8 @@ def audit_alone(run: Run, pairs: Sequence[Pair]) -> Audit:
             break
     if (audit := examine(judge, scored, pairs, wanted)) is None:
         raise InputError(
-            "There is no task to audit the judge on. Set prompts.source, lower curate.grounding so that more of "
-            "the tasks it writes are kept, or raise policy.max_prompt_tokens."
+            "The policy answered no task, so there is nothing to audit the judge on. "
+            "Raise policy.max_prompt_tokens, or give prompts that are not in the eval."
         )
     return audit.model_copy(update={"settings": _settings(run, pairs)})
 

@@ -2,17 +2,19 @@ import csv
 import io
 import json
 import re
+import unicodedata
 
 import pyarrow
 import pyarrow.parquet
 import pytest
-from helpers import write_jsonl
+from helpers import write_jsonl, write_project
 from hypothesis import given
 from hypothesis import strategies as st
 
 from handicate.config.schema import EvalConfig, PromptsConfig
-from handicate.data import readers
+from handicate.data import questions, readers
 from handicate.data.questions import eval_digest, read_eval, read_prompts
+from handicate.data.scores import read_scores
 from handicate.errors import InputError
 
 PAIRS = [
@@ -51,6 +53,9 @@ FORMS = {
     "chat.json": json.dumps(
         [{"messages": [{"role": "user", "content": p}, {"role": "assistant", "content": a}]} for p, a in PAIRS]
     ),
+    "lines.json": lines(),
+    "list.jsonl": "\n" + json.dumps([{"prompt": p, "answer": a} for p, a in PAIRS], indent=1),
+    "blank-rows.jsonl": '{}\n{"prompt": "", "answer": null}\n' + lines(),
     "clean.csv": table(),
     "excel.csv": "\ufeffOur eval, 2026;\r\n;\r\n" + table((" Prompt ", "Reference"), delimiter=";") + ";\r\n\r\n",
     "tabs.tsv": table(delimiter="\t", lineterminator="\n"),
@@ -61,6 +66,73 @@ FORMS = {
 @pytest.mark.parametrize("name", FORMS)
 def test_files_as_people_save_them_read_alike(tmp_path, name):
     assert pairs_of(read(tmp_path, name, FORMS[name])) == PAIRS
+
+
+NAMES = [("question", "target"), ("input", "output"), ("instruction", "reference"), ("PROMPT", "Answer")]
+HABITS = {
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "blank rows": lambda text: f"\n{text}\n\n",
+    "split accents": lambda text: unicodedata.normalize("NFD", text),
+}
+
+
+def saved_forms(names):
+    """An eval's file in each format, with each habit alone and with all together."""
+    rows = [dict(zip(names, pair, strict=True)) for pair in PAIRS]
+    tables = [(end, table(names, delimiter=mark, lineterminator="\n")) for end, mark in ("c,", "c;", "t\t")]
+    texts = [(".jsonl", lines(*names)), (".json", json.dumps(rows, indent=2, ensure_ascii=False))]
+    texts += [(f".{end}sv", title + text) for end, text in tables for title in ("", "Our eval, spring; final\n\n")]
+    for ending, text in texts:
+        together = text
+        for habit in reversed(HABITS.values()):
+            together = habit(together)
+        yield from ((ending, one.encode()) for one in (text, together, *(habit(text) for habit in HABITS.values())))
+    for blank in ([], [dict.fromkeys(names)]):
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows + blank), data := io.BytesIO())
+        yield ".parquet", data.getvalue()
+
+
+@pytest.mark.parametrize("names", NAMES, ids="-".join)
+def test_check_gives_one_digest_for_every_ordinary_form(tmp_path, cli, names):
+    def check(ending, content):
+        (tmp_path / f"saved{ending}").write_bytes(content)
+        done = cli("check", config, "--json", "--set", f"eval.source={tmp_path}/saved{ending}")
+        assert done.code == 0, (content, done.err)
+        return json.loads(done.out)["eval"]["items"], json.loads(done.out)["eval"]["digest"]
+
+    config = write_project(tmp_path)
+    clean = check(".jsonl", lines().encode())
+    assert clean[0] == len(PAIRS) and check(".jsonl", lines().replace("007", "7").encode()) != clean
+    share = list(saved_forms(names))[NAMES.index(names) :: len(NAMES)]  # the sets of names take the forms in turn
+    assert [form for form in share if check(*form) != clean] == []
+
+
+def test_prompts_read_alike_in_every_ordinary_form(tmp_path):
+    found = set()
+    for ending, content in saved_forms(NAMES[0]):
+        (tmp_path / f"p{ending}").write_bytes(content)
+        found.add(tuple(task.id for task in read_prompts(PromptsConfig(source=str(tmp_path / f"p{ending}")))))
+    assert [len(ids) for ids in found] == [len(PAIRS)]
+
+
+def test_scores_may_have_decimal_commas_but_no_row_of_totals(tmp_path):
+    def scores(text):
+        (tmp_path / "s.csv").write_text(f"ID;Score\n{text}")
+        return [one.score for one in read_scores(tmp_path / "s.csv")]
+
+    assert scores("a;0,750\nb;1,5\nsum;0") == [0.75, 1.5, 0]
+    for text, message in [("a;1,250", "line 2: the score '1,250' is not"), ("a;1\nb;0\nAverage;0,5", "sums up")]:
+        with pytest.raises(InputError, match=message):
+            scores(text)
+
+
+def test_a_file_past_a_limit_is_refused_before_the_rest_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(questions, "MAX_ROWS", 3)
+    with pytest.raises(InputError, match="over 3 rows"):
+        read(tmp_path, "e.jsonl", lines() + "not JSON")
+    with pytest.raises(InputError, match="line 1: over 100,000 characters"):
+        read(tmp_path, "e.jsonl", json.dumps({"prompt": "a" * 100_001, "answer": "b"}) + "\nnot JSON")
 
 
 def test_the_digest_follows_prompts_and_answers_alone(tmp_path):
@@ -93,7 +165,7 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, pairs, delimiter):
         ("e.csv", "prompt,answer\na,b\n".encode("utf-16-le"), "not UTF-8"),
         ("e.jsonl", '{"prompt": "a", "answer": "b"}\n{"prompt": "a"', "line 2: not valid JSON"),
         ("e.jsonl", "[" * 100_000, "nested too deeply"),
-        ("e.jsonl", FORMS["list.json"], "name the file .json"),
+        ("e.json", json.dumps({"rows": []}, indent=1), "line 1: expected a JSON list of rows"),
         ("e.jsonl", '["a", "b"]', "expected an object"),
         ("e.jsonl", '{"prompt": "a", "answer": {"b": 1}}', "must be text"),
         ("e.jsonl", '{"prompt": "\\ud83d", "answer": "b"}', "surrogate"),

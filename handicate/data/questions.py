@@ -1,8 +1,10 @@
 """Rows that pose a question: the eval's, and the user's task prompts."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain, islice
 from typing import cast, get_args
+from unicodedata import normalize
 
 from pydantic import ValidationError
 
@@ -81,13 +83,20 @@ class QuestionReader:
         return tuple(filter(None, texts))
 
 
-def limited_rows(source: Source) -> list[Row]:
-    rows = list(islice(source.rows(), MAX_ROWS + 1))
-    if not rows:
+def limited_rows(source: Source) -> Iterator[Row]:
+    """One at a time, so that a row that is too large is refused before the rest are read."""
+    count = 0
+    rows: Iterator[Row] = islice((row for row in source.rows() if not row.is_blank), MAX_ROWS + 1)
+    if source.is_hub:  # a stream that an error leaves open can hang the process at exit
+        rows = iter(list(rows))
+    for count, row in enumerate(rows, 1):
+        if count > MAX_ROWS:
+            if source.is_hub and source.setting != "eval.source":
+                return
+            raise InputError(f"{source.address}: over {MAX_ROWS:,} rows. Use a sample of them.")
+        yield row
+    if not count:
         raise InputError(f"{source.address}: has no rows. Add some, or change {source.setting}.")
-    if len(rows) > MAX_ROWS and (not source.is_hub or source.setting == "eval.source"):
-        raise InputError(f"{source.address}: over {MAX_ROWS:,} rows. Use a sample of them.")
-    return rows[:MAX_ROWS]
 
 
 def read_eval(config: EvalConfig) -> list[EvalItem]:
@@ -102,7 +111,8 @@ def read_eval(config: EvalConfig) -> list[EvalItem]:
 
 
 def _content(item: EvalItem) -> tuple[list[tuple[str, str]], list[str]]:
-    return [(turn.role, turn.content) for turn in item.turns], sorted(item.answers)
+    composed = partial(normalize, "NFC")  # macOS can save an accent as a character of its own
+    return [(turn.role, composed(turn.content)) for turn in item.turns], sorted(map(composed, item.answers))
 
 
 def eval_digest(items: Sequence[EvalItem]) -> str:
@@ -123,9 +133,10 @@ def read_prompts(config: PromptsConfig) -> list[Task]:
     reader = QuestionReader(config, "prompts")
     needs = [reader.prompt, reader.answer] if config.answer_column else [reader.prompt]
     rows = limited_rows(Source(config, needs, "prompts.source"))
-    if config.answer_column and all(row.get(reader.answer) is None for row in rows):
-        raise rows[0].missing(reader.answer)
-    items = [reader.item(row, number, needs_answer=False) for number, row in enumerate(rows, 1)]
+    first = next(rows)
+    items = [reader.item(row, number, needs_answer=False) for number, row in enumerate(chain([first], rows), 1)]
+    if config.answer_column and not any(item.answers for item in items):
+        raise first.missing(reader.answer)
     tasks = [
         Task(
             id=digest(_content(item))[:16],

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -34,8 +35,11 @@ class Row:
     cells: Mapping[str, Any]
 
     def get(self, column: Column) -> Any:
-        values = (self.cells.get(name) for name in column.names)
-        return next((v for v in values if v not in (None, []) and (not isinstance(v, str) or v.strip())), None)
+        return next((value for name in column.names if _is_filled(value := self.cells.get(name))), None)
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(map(_is_filled, self.cells.values()))
 
     def text(self, column: Column) -> str | None:
         value = self.get(column)
@@ -55,6 +59,12 @@ class Row:
         if any(name in self.cells for name in column.names):
             return InputError(f"{self.place}: the {column.names[0]} is empty. Fill it in, or delete the row.")
         return _no_column(self.place, column, self.cells)
+
+
+def _is_filled(value: object) -> bool:
+    if isinstance(value, float):
+        return not math.isnan(value)  # how some dataframes write an empty cell to Parquet
+    return bool(value.strip()) if isinstance(value, str) else value not in (None, [])
 
 
 def _no_column(place: str, column: Column, found: Iterable[str]) -> InputError:
@@ -113,7 +123,7 @@ def _lines(file: TextIO, path: File) -> Iterator[str]:
 
 def _whole(path: File) -> str:
     if size(path) > MAX_WHOLE_FILE_BYTES:
-        raise InputError(f"{path}: over {MAX_WHOLE_FILE_BYTES >> 20} MiB. Split it, or use JSONL, which is streamed.")
+        raise InputError(f"{path}: over {MAX_WHOLE_FILE_BYTES >> 20} MiB. Split it, or use JSONL: one object a line.")
     with _text(path) as file:
         return "".join(_lines(file, path))
 
@@ -129,22 +139,21 @@ def parse_json(text: str, place: str) -> Any:
         raise InputError(f"{place}: the JSON is nested too deeply.") from None
 
 
-def _jsonl(path: File, needs: Sequence[Column]) -> Iterator[Row]:
+def _json(path: File, needs: Sequence[Column]) -> Iterator[Row]:
+    """A list of objects, or one object a line. Tools write either under both endings."""
+    with _text(path) as file:
+        is_list = file.read(4096).lstrip().startswith("[")
+    if is_list:
+        for number, record in enumerate(parse_json(_whole(path), str(path)), 1):
+            yield make_row(f"{path}, item {number}", record)
+        return
     with _text(path) as file:
         for number, line in enumerate(_lines(file, path), 1):
             if line := line.lstrip("\ufeff").strip():  # files joined with `cat` keep their byte-order marks
                 place = f"{path}, line {number}"
-                if line in ("[", "{") or line.startswith("[{"):
-                    raise InputError(f"{place}: JSONL has one object a line. For a JSON list, name the file .json.")
+                if line == "{":
+                    raise InputError(f"{place}: expected a JSON list of rows, or one whole object on each line.")
                 yield make_row(place, parse_json(line, place))
-
-
-def _json(path: File, needs: Sequence[Column]) -> Iterator[Row]:
-    records = parse_json(_whole(path).strip() or "[]", str(path))
-    if not isinstance(records, list):
-        raise InputError(f"{path}: expected a JSON list of rows. For one object a line, name the file .jsonl.")
-    for number, record in enumerate(records, 1):
-        yield make_row(f"{path}, item {number}", record)
 
 
 def _header(lines: Iterator[str], path: File, needs: Sequence[Column]) -> tuple[int, str, list[str]] | None:
@@ -211,8 +220,8 @@ def _document(path: File, needs: Sequence[Column]) -> Iterator[Row]:
 
 
 READERS: dict[str, Callable[[File, Sequence[Column]], Iterator[Row]]] = {
-    ".jsonl": _jsonl,
-    ".ndjson": _jsonl,
+    ".jsonl": _json,
+    ".ndjson": _json,
     ".json": _json,
     ".csv": _csv,
     ".tsv": _csv,

@@ -1,6 +1,7 @@
 """Files of per-item scores, for `handicate gate`."""
 
 import math
+import re
 from pathlib import Path
 
 from handicate.data.questions import GROUP, ID, SLICE
@@ -9,12 +10,16 @@ from handicate.errors import InputError
 from handicate.records import Score
 
 SCORE = Column(("score",))
+_DECIMAL_COMMA = re.compile(r"(?!-?[1-9]\d{0,2},\d{3}$)-?\d+,\d+")  # 1,250 could be a thousand and more
+_SUMMARIES = ("total", "grand total", "sum", "mean", "average")
 
 
 def read_scores(path: Path) -> list[Score]:
     """A null or blank score is read as NaN, which the gate rejects."""
     scores: dict[str, Score] = {}
     for row in read_rows(path, [ID, SCORE]):
+        if row.is_blank:
+            continue
         name, text = row.text(ID), row.text(SCORE)
         if name is None:
             raise row.missing(ID)
@@ -22,6 +27,8 @@ def read_scores(path: Path) -> list[Score]:
             raise row.missing(SCORE)
         if name in scores:
             raise InputError(f"{row.place}: the id {name!r} is used twice. Give each row its own.")
+        if text and _DECIMAL_COMMA.fullmatch(text):
+            text = text.replace(",", ".")
         try:
             value = math.nan if text is None else float({"true": "1", "false": "0"}.get(text.lower(), text))
         except ValueError:
@@ -29,4 +36,9 @@ def read_scores(path: Path) -> list[Score]:
         scores[name] = Score(id=name, score=value, group=row.text(GROUP), slice=row.text(SLICE))
     if not scores:
         raise InputError(f"{path}: has no rows.")
-    return list(scores.values())
+    *others, last = scores.values()
+    if last.id.lower() in _SUMMARIES and others:
+        total = sum(one.score for one in others)
+        if min(abs(last.score - total), abs(last.score - total / len(others))) < 0.01:
+            raise InputError(f"{path}: the last row, {last.id!r}, sums up the others. Delete it, or change its id.")
+    return [*others, last]

@@ -120,7 +120,8 @@ class Hub:
         repo = self.repos[name]
         head = repo.commits[-1]
         if route in (None, "auth-check"):
-            return reply(200, {"id": name, "private": repo.private, "sha": head.id})
+            siblings = [{"rfilename": path} for path in head.files]
+            return reply(200, {"id": name, "private": repo.private, "sha": head.id, "siblings": siblings})
         if route == "commits":
             fixed = {"authors": [], "date": "2026-01-01T00:00:00.000Z", "message": ""}
             return reply(200, [fixed | {"id": one.id, "title": one.title} for one in reversed(repo.commits)])

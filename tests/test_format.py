@@ -1,7 +1,8 @@
-"""What format 1 wrote must open in every release. Never edit tests/stores to make these pass."""
+"""What each format wrote must open in every release. Never edit tests/stores to make these pass."""
 
 import hashlib
 import json
+import shutil
 from pathlib import Path
 
 from helpers import DOCUMENTS, EVAL
@@ -9,8 +10,9 @@ from helpers import DOCUMENTS, EVAL
 from handicate.data.dedup import Deduplicator
 from handicate.data.questions import eval_digest
 from handicate.records import Adapter
-from handicate.store.ledger import Ledger
+from handicate.store.ledger import FORMAT, Ledger
 from handicate.store.store import Store
+from handicate.store.verify import verify
 
 STORE = Store(Path(__file__).parent / "stores" / "format-1")
 
@@ -26,6 +28,18 @@ def test_the_files_that_it_names_open():
     assert eval_digest(STORE.eval_items(ledger)) == ledger.eval.digest
     assert [score.id for score in STORE.scores(ledger.rounds[1].scores)] == [row["id"] for row in EVAL]
     assert Deduplicator(STORE.signatures(ledger)).admit(" ".join(DOCUMENTS)) is None
+
+
+def test_it_verifies_but_for_the_weights_that_the_fixture_leaves_out():
+    adapters = [f"adapters/{one.adapter}" for one in STORE.ledger().rounds if one.adapter]
+    assert [finding.path for finding in verify(STORE).findings] == adapters
+
+
+def test_a_write_raises_the_format_and_loses_nothing(tmp_path, cli):
+    copy = Store(shutil.copytree(STORE.root, tmp_path / "copy"))
+    assert cli("clean", copy.root).code == 0
+    assert copy.ledger() == STORE.ledger().model_copy(update={"format": FORMAT, "fence": STORE.ledger().fence + 1})
+    assert set(copy.files.walk()) >= set(STORE.files.walk())
 
 
 def test_replay_and_adapters_are_found_by_their_hashes(tmp_path):

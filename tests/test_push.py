@@ -123,6 +123,13 @@ def test_another_runs_repository_is_refused(tmp_path, hub, cli):
     assert refused.code == 2 and "round-1 of another run" in refused.err and hub.repos[NAME].titles() == ["Round 1"]
 
 
+def test_the_repository_of_a_whole_model_is_refused(tmp_path, hub):
+    hub.repos[NAME] = Repository(True)
+    hub.repos[NAME].commit("Upload the model", {"config.json": b"{}"})
+    with leased(tmp_path, SETTINGS) as run, pytest.raises(InputError, match="holds a whole model"):
+        check_repo(run)
+
+
 def test_the_main_branch_follows_a_rollback(tmp_path, hub, cli):
     store, config = stored(tmp_path, SETTINGS, ["kept"] * 3), tmp_path / "handicate.yaml"
     for champion in (2, 1, 1, 2, 3):

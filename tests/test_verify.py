@@ -48,6 +48,11 @@ def test_any_file_that_is_changed_or_lost_is_found(store, cli):
     assert findings(cli, store) == []
 
 
+def test_a_ledger_whose_champion_was_never_kept_is_found(store, cli):
+    store.files.write("ledger.json", store.ledger().model_copy(update={"champion": 2}).model_dump_json().encode())
+    assert findings(cli, store) == [("ledger.json", "damaged")]
+
+
 @pytest.mark.parametrize(
     ("name", "path", "kind"),
     [

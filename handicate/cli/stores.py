@@ -80,7 +80,7 @@ def verify(store: StoreAddress, as_json: AsJson = False) -> None:
             print(printable(f"{finding.path}: {finding.problem}"))
         if result.in_progress:
             print(f"A writer holds the lease, so the files of round {result.in_progress} are allowed.")
-        print(f"Checked {result.checked} adapter(s) and file(s): {len(result.findings) or 'no'} finding(s).")
+        print(f"Checked {result.checked} file(s): {len(result.findings) or 'no'} finding(s).")
     raise typer.Exit(0 if result.passed else 1)
 
 

@@ -75,7 +75,7 @@ class Bucket:
     def walk(self, folder: str = "") -> list[str]:
         """The full name of every file under a folder."""
         with s3.reporting(f"{self.root}/{folder}"):
-            return sorted(one["path"] for one in self._client.list(folder or None).collect())
+            return sorted(one["path"] for one in self._client.list(folder or None).collect() if one["path"] != folder)
 
     def delete(self, name: str) -> None:
         inside = self.walk(name)

@@ -64,13 +64,16 @@ class Repo:
         """Create the repository if it is new, and refuse one that this run must not write to."""
         api, name = self._api, self.name
         self._call(partial(api.create_repo, name, private=self._private, exist_ok=True))
+        info = self._call(partial(api.model_info, name))
         # Asking for a private repository does nothing to one that exists.
-        if bool(self._call(partial(api.model_info, name)).private) != self._private:
+        if bool(info.private) != self._private:
             found, wanted = ("public", "true") if self._private else ("private", "false")
             raise InputError(
                 f"publish.repo: {name} is {found}, but publish.private is {wanted}. "
                 "Change one of them, or name a new repository."
             )
+        if any(file.rfilename == "config.json" for file in info.siblings or ()):
+            raise InputError(f"publish.repo: {name} holds a whole model, which an adapter would mask. Name a new one.")
         self._call(partial(api.auth_check, name, write=True))
         history = History(
             [(one.commit_id, one.title) for one in self._call(partial(api.list_repo_commits, name))],

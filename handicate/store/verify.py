@@ -26,7 +26,7 @@ class Finding(Record):
 class Verification(Record):
     passed: bool
     checked: int
-    """How many of the adapters and files that the ledger names were read."""
+    """How many files were read: the ledger, and those it names. An adapter counts as one."""
     in_progress: int | None
     """The round that a writer holds the lease for. Its files are no finding."""
     findings: list[Finding]
@@ -57,6 +57,7 @@ def _verify(store: Store, ledger: Ledger) -> Verification:
 
 
 def _checks(store: Store, ledger: Ledger) -> Iterator[tuple[str, Callable[[], object]]]:
+    yield LEDGER, partial(_check_lineage, store, ledger)
     if ledger.eval:
         yield f"eval/{ledger.eval.file}.jsonl", partial(store.eval_items, ledger)
     if ledger.replay:
@@ -68,6 +69,17 @@ def _checks(store: Store, ledger: Ledger) -> Iterator[tuple[str, Callable[[], ob
             yield f"seen/{one.signatures}.jsonl", partial(store.get, "seen", one.signatures, str)
     for key, mean in _score_keys(ledger).items():
         yield f"scores/{key}.json", partial(_check_scores, store, key, mean)
+
+
+def _check_lineage(store: Store, ledger: Ledger) -> None:
+    kept = {0}
+    for number, one in enumerate(ledger.rounds, 1):
+        if one.round != number or one.parent not in kept or bool(one.adapter) != (one.outcome == "kept"):
+            raise DamagedError(store, LEDGER)
+        if one.adapter:
+            kept.add(number)
+    if ledger.champion not in kept:
+        raise DamagedError(store, LEDGER)
 
 
 def _score_keys(ledger: Ledger) -> dict[str, float | None]:

@@ -8,7 +8,9 @@ from servers import free_port
 from toys import GUESSING, guesser, toy_fixture  # noqa: F401
 
 from handicate.agents import plain
+from handicate.agents.loading import files_digest
 from handicate.agents.transcript import PATIENCE, demonstration
+from handicate.config.schema import EnvironmentConfig
 from handicate.environment import Call, Malformed
 from handicate.errors import InputError
 from handicate.records import Case
@@ -146,6 +148,16 @@ def write_config(folder, **settings):
 def test_a_wrong_environment_is_named(tmp_path, cli, environment, message):
     result = cli("check", write_config(tmp_path, environment=environment))
     assert result.code == 2 and message in result.err
+
+
+def test_an_edited_environment_or_scenario_file_outdates_saved_scores(tmp_path):
+    (tmp_path / "scenarios").mkdir()
+    config = EnvironmentConfig(name=f"{tmp_path}/world.py:World", scenarios=str(tmp_path / "scenarios"))
+    digests = set()
+    for name, text in (("world.py", "a"), ("world.py", "b"), ("scenarios/one.yaml", "a"), ("scenarios/one.yaml", "b")):
+        (tmp_path / name).write_text(text)
+        digests.add(files_digest(config))
+    assert len(digests) == 4 and files_digest(config) in digests
 
 
 def test_a_real_model_learns_a_users_environment_through_the_six_steps(tmp_path, cli):

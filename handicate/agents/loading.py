@@ -1,14 +1,16 @@
 """Finding the environment that a config names."""
 
+import hashlib
 import inspect
 import pkgutil
 import runpy
+from pathlib import Path
 from typing import Any
 
 from handicate.config.schema import EnvironmentConfig
 from handicate.environment import Environment
 from handicate.errors import InputError, first_line
-from handicate.records import EvalItem, Turn
+from handicate.records import EvalItem, Turn, digest
 
 BUILT_IN = {"incidents": "handicate.incidents.environment:Incidents"}
 _MEMBERS = [name for name in vars(Environment) if not name.startswith("_")]
@@ -44,6 +46,13 @@ def _find(name: str) -> Any:
     except (ImportError, AttributeError, KeyError, OSError, SyntaxError, ValueError) as error:
         cause = f"{type(error).__name__}: {first_line(error)}"
         raise InputError(f"environment.name: cannot load {name} ({cause}). Check the name, or install it.") from None
+
+
+def files_digest(config: EnvironmentConfig) -> str:
+    """Of the user's scenario and environment files. An edit can change a score, and leave each prompt as it was."""
+    named = [Path(name) for name in (config.scenarios, (config.name or "").rpartition(":")[0]) if name]
+    paths = [path for one in named if one.is_absolute() for path in (one, *sorted(one.glob("[!.]*")))]
+    return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()])
 
 
 def eval_cases(environment: Environment, config: EnvironmentConfig) -> list[EvalItem]:

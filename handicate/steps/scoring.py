@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from handicate.agents.loading import files_digest
 from handicate.evaluation.metrics import measure
 from handicate.records import Adapter, EvalItem, Score, digest
 from handicate.run import Run
@@ -24,6 +25,7 @@ def scores(
         config.eval.metric,
         (config.policy.system_prompt, config.policy.max_new_tokens),
         config.environment.model_dump(include={"name", "max_turns", "max_tokens", "turn_tokens"}),
+        files_digest(config.environment),
         (
             run.policy_ref.name,
             run.policy_ref.revision,

@@ -258,7 +258,7 @@ ROW = {"input": "Why?", "output_1": "No idea.", "output_2": "Because, 007.", "la
     [
         ("pairs.json", json.dumps([ROW])),
         ("pairs.jsonl", json.dumps({"prompt": "Why?", "chosen": "Because, 007.", "rejected": "No idea."})),
-        ("pairs.csv", "\ufeffOur pairs\r\nInput;Output_1;Output_2;Label\r\n\r\nWhy?;Because, 007.;No idea.;1\r\n"),
+        ("pairs.csv", "\ufeffOur pairs\r\nInput;Output 1;Output 2;Label\r\n\r\nWhy?;No idea.;Because, 007.;2\r\n"),
     ],
 )
 def test_pairs_in_their_usual_forms(tmp_path, name, text):

@@ -10,7 +10,8 @@ from handicate.errors import InputError
 from handicate.records import Task
 
 MAX_PAIRS = 10_000
-FIRST, SECOND, LABEL = Column(("output_1", "chosen")), Column(("output_2", "rejected")), Column(("label",))
+FIRST, SECOND = Column(("output_1", "output 1", "chosen")), Column(("output_2", "output 2", "rejected"))
+LABEL = Column(("label",))
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def read_pairs(source: str | None) -> list[Pair]:
             raise InputError(f"{source}: over {MAX_PAIRS:,} pairs. Use a sample of them.")
         turns = reader.item(row, number, needs_answer=False).turns
         first, second = _cell(row, FIRST), _cell(row, SECOND)
-        label = _cell(row, LABEL) if "output_1" in row.cells else "1"
+        label = _cell(row, LABEL) if row.cells.keys() & {"output_1", "output 1"} else "1"
         if label not in ("1", "2", "1.0", "2.0"):
             raise InputError(f"{row.place}: the label is {label!r:.40}. It must be 1 or 2, for the better output.")
         task = Task(id=f"#{number}", turns=turns, question=turns[-1].content)

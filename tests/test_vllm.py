@@ -13,12 +13,14 @@ import pytest
 import torch
 import vllm_stand_in
 from cluster import wait_for
-from helpers import POLICY, user
+from helpers import POLICY, user, write_project
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import free_port, http_server
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
+from handicate import loop
+from handicate.config.load import load_config
 from handicate.config.schema import PolicyConfig
 from handicate.errors import HandicateError, InputError
 from handicate.models import vllm, vllm_process
@@ -26,6 +28,10 @@ from handicate.models.decoding import Sampling
 from handicate.models.hub import ModelRef
 from handicate.models.policy import Policy
 from handicate.models.vllm_client import request
+from handicate.records import derive_seed
+from handicate.run import Run
+from handicate.steps.scoring import scores
+from handicate.store.writer import writing
 
 GIB = vllm_process.GIB
 QUESTIONS = ["Why?", "What do bees make, and where?", "Name a fruit."]
@@ -269,3 +275,44 @@ with vllm_process.serve(["model"], 0):
     started = json.loads(record.read_text())
     wait_for(lambda: ended(started["pid"]), "the server to end")
     shutil.rmtree(Path(started["flags"][-1].removeprefix("--uds=")).parent)
+
+
+class Whims:
+    """A judge with a fixed opinion of every prompt, since a real one would rate all of this model's answers alike."""
+
+    batch = 8
+
+    def verdicts(self, prompts, advance=None):
+        return [derive_seed(prompt) / 2**31 for prompt in prompts]
+
+    def write(self, prompts, *arguments, **options):
+        return ["Say it again."] * len(prompts)
+
+
+def test_a_whole_round_generates_on_the_server_and_its_scores_are_keyed_by_it(engine, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(Run, "backend", Whims())
+    settings = {
+        "policy": {"model": str(folder), "url": engine.url, "max_new_tokens": 3, "adapter_dir": "adapters"},
+        "corpus.source": None,
+        "prompts.source": "prompts.jsonl",
+        "audit": {"tasks": 0, "on_failure": "continue"},
+        "train": {"steps": 2, "generations": 3, "distill_epochs": 0, "watch": False},
+    }
+    config = load_config(write_project(tmp_path, settings))
+    loop.run(config)
+    (result,) = Run(config).store.ledger().rounds
+    assert result.figures["train"]["grpo_steps"] == 2
+    sampled, greedy = ({body["model"] for body in engine.requests if body["n"] == n} for n in (3, 1))
+    assert len(sampled) >= 2 and greedy - sampled  # GRPO's second step, and then the gate, had newer weights
+
+    def key(config):
+        run = Run(config)
+        with writing(run.store) as run.writer:
+            return scores(run, None, "base")[0]
+
+    first = key(config)
+    engine.version = "0.35.1"
+    local = config.model_copy(
+        update={"policy": config.policy.model_copy(update={"url": None, "engine": "transformers"})}
+    )
+    assert len({first, key(config), key(local)}) == 3

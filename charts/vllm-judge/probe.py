@@ -9,4 +9,4 @@ port, model = sys.argv[1:]
 body = json.dumps({"model": model, "prompt": "1", "max_tokens": 1}).encode()
 headers = {"Content-Type": "application/json", "Authorization": f"Bearer {os.environ.get('VLLM_API_KEY', 'none')}"}
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-direct.open(urllib.request.Request(f"http://127.0.0.1:{port}/v1/completions", body, headers))
+direct.open(urllib.request.Request(f"http://127.0.0.1:{port}/v1/completions", body, headers), timeout=100)

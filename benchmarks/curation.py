@@ -20,7 +20,7 @@ from handicate.data.contamination import EvalGuard
 from handicate.data.corpus import Corpus
 from handicate.records import EvalItem, Turn
 
-DOCUMENTS, EVAL_ITEMS, ROUNDS, BYTES = 1000, 1000, 5, 4096
+DOCUMENTS, EVAL_ITEMS, ROUNDS, BYTES = 600, 1000, 5, 4096
 rng = random.Random(0)
 # Short words are the common ones, with Zipf's frequencies: about 5.7 bytes a word, as in English.
 VOCABULARY = ["".join(rng.choices("etaoinshrdlcumwfgypb", k=2 + rank.bit_length() * 2 // 5)) for rank in range(30_000)]

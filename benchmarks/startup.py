@@ -1,5 +1,6 @@
 """How long the quick commands take to answer: python benchmarks/startup.py. Each figure is the median of seven runs."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -20,6 +21,7 @@ def timed(*arguments):
 
 
 def main():
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     with tempfile.TemporaryDirectory() as folder:
         timed("-m", "handicate", "init", folder)
         for command in (["--help"], ["status", STORE], ["check", Path(folder, "handicate.yaml")]):

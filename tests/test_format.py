@@ -42,6 +42,17 @@ def test_a_write_raises_the_format_and_loses_nothing(tmp_path, cli):
     assert set(copy.files.walk()) >= set(STORE.files.walk())
 
 
+def test_format_2_opens_whole_and_verifies(tmp_path, cli):
+    """Two rounds of a tiny random model, with an audit, a curriculum, a sealed look, pushes and a rollback."""
+    store = Store(STORE.root.with_name("format-2"))
+    ledger = store.ledger()
+    assert ledger.model_dump(mode="json", exclude_unset=True) == json.loads(store.files.read("ledger.json"))
+    assert ledger.audit and ledger.curriculum and ledger.looks and all(one.commit for one in ledger.rounds)
+    assert eval_digest(store.eval_items(ledger)) == ledger.eval.digest
+    assert json.loads(cli("status", store.root, "--json").out)["champion"] == 1
+    assert cli("verify", store.root).code == cli("export", store.root, tmp_path / "out", "--round", 2).code == 0
+
+
 def test_replay_and_adapters_are_found_by_their_hashes(tmp_path):
     store, line = Store(tmp_path), b'{"round":2,"text":"Kept."}\n'
     store.files.write(f"replay/{(name := hashlib.sha256(line).hexdigest())}.jsonl", line)

@@ -149,6 +149,13 @@ def test_a_server_that_ignores_conditions_is_refused(bucket, minio, monkeypatch)
             pass
 
 
+def test_a_server_that_refuses_every_swap_is_not_asked_for_ever(bucket, minio, monkeypatch):
+    with faulty(minio, monkeypatch) as faults, pytest.raises(HandicateError, match="every write of the ledger"):
+        faults.reply = lambda request: swaps_the_ledger(request) and (412, b"", {})
+        with writing(Store(bucket)):
+            pass
+
+
 def test_a_prefix_of_someones_own_is_not_adopted(bucket):
     Bucket(bucket).write("adapters/precious", b"")
     with pytest.raises(InputError, match="Name a new or empty folder"), writing(Store(bucket)):

@@ -17,6 +17,9 @@ from handicate.store import contents, lease
 from handicate.store.ledger import FORMAT, Lease, Ledger, Rollback
 from handicate.store.store import ADAPTER_FILES, FOLDERS, LEDGER, Kind, Store
 
+MAX_SWAPS = 20
+"""A writer that loses a swap soon finds the lease taken, so this many refusals are the server's fault."""
+
 
 class LeaseLostError(HandicateError):
     pass
@@ -24,12 +27,13 @@ class LeaseLostError(HandicateError):
 
 def _change(store: Store, change: Callable[[Ledger], dict[str, Any]]) -> Ledger:
     """Replace the ledger by compare-and-swap."""
-    while True:
+    for _ in range(MAX_SWAPS):
         before = store.files.read(LEDGER)
         ledger = store.parse(before)
         ledger = ledger.model_copy(update=change(ledger) | {"format": FORMAT})
         if store.files.swap(LEDGER, before, ledger.model_dump_json(indent=1).encode()):
             return ledger
+    raise HandicateError(f"{store.root}: every write of the ledger is refused. Check that no proxy changes its ETag.")
 
 
 class Writer:

@@ -45,7 +45,8 @@ class Runs:
         """`pairs` holds the key and the value of every place."""
         pairs = pairs.index_select(0, self.places)
         if self.flash:
-            return flash(queries, pairs, self.starts, (max(self.new), max(self.seen)))
+            # Told that every run has one token, it would take a path that is meant for decoding alone.
+            return flash(queries, pairs, self.starts, (max(2, *self.new), max(self.seen)))
         results = [
             scaled_dot_product_attention(
                 asking.transpose(0, 1)[None],

@@ -1,6 +1,6 @@
 """Decoding into a cache that is allocated ahead. On a GPU a step is then one CUDA graph, replayed for each token."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from handicate.errors import first_line
 from handicate.models.attention import flash, has_flash
 from handicate.models.packing import shared_length
 from handicate.models.prefixes import Prefixes
+from handicate.progress import log
 
 PLAIN_STEPS = 2
 """Steps before a graph is captured. They compile what it needs, and a batch that soon changes is not worth one."""
@@ -22,16 +24,24 @@ class _Recorder:
     def __init__(self) -> None:
         self.stream = torch.cuda.Stream()
         self.last: torch.cuda.CUDAGraph | None = None
+        self.failed = False
 
-    def capture(self, step: Any) -> tuple[torch.cuda.CUDAGraph, Tensor]:
+    def capture(self, step: Callable[[], Tensor]) -> tuple[torch.cuda.CUDAGraph, Tensor] | None:
+        if self.failed:
+            return None
         graph = torch.cuda.CUDAGraph()
         self.stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(self.stream):  # `torch.cuda.graph` would also empty the allocator's cache
-            graph.capture_begin(self.last.pool() if self.last else None, capture_error_mode="thread_local")
-            try:
-                output = step()
-            finally:
-                graph.capture_end()
+        try:
+            with torch.cuda.stream(self.stream):  # `torch.cuda.graph` would also empty the allocator's cache
+                graph.capture_begin(self.last.pool() if self.last else None, capture_error_mode="thread_local")
+                try:
+                    output = step()
+                finally:
+                    graph.capture_end()
+        except RuntimeError as error:
+            log.warning("A CUDA graph could not be captured (%s), so decoding is slower.", first_line(error))
+            self.failed = True
+            return None
         torch.cuda.current_stream().wait_stream(self.stream)
         self.last = graph
         return graph, output

@@ -39,6 +39,7 @@ class PackedTrainer(GRPOTrainer):
     """Takes a step's completions as one batch, and runs TRL's loss and the backward pass on one pack at a time.
 
     TRL's own micro-batches would scatter each group, and its loss is a sum over tokens, so any split gives the same.
+    It must see one process, since the number of packs varies: `team.Team` adds up the gradients of several.
     """
 
     args: PackedConfig
@@ -55,17 +56,13 @@ class PackedTrainer(GRPOTrainer):
         return [order[start : start + self.num_generations] for start in range(0, len(order), self.num_generations)]
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Tensor:
-        passes, total = self._passes(inputs), torch.zeros((), device=self.accelerator.device)
-        # TRL's loss gathers its metrics from every process, so all must call it equally often.
-        most = int(self.accelerator.gather(total.new_tensor([len(passes)])).max())
-        for rows in passes + [[]] * (most - len(passes)):
-            part = {name: value[rows or [0]] if value.dim() else value for name, value in inputs.items()}
-            part["completion_mask"] *= bool(rows)
+        total = torch.zeros((), device=self.accelerator.device)
+        for rows in self._passes(inputs):
+            part = {name: value[rows] if value.dim() else value for name, value in inputs.items()}
             self._counted = (part["completion_mask"] * part.get("tool_mask", 1)).bool()
             loss = self._compute_loss(self.model, part)
             self._counted = None
-            if loss.requires_grad:
-                loss.backward()
+            loss.backward()
             total += loss.detach()
         for weight in self.model.parameters():
             if weight.requires_grad and weight.grad is None:  # Adam would skip it, where stock TRL gives it zeros
@@ -76,9 +73,6 @@ class PackedTrainer(GRPOTrainer):
         self, model: Any, input_ids: Any, attention_mask: Any, logits_to_keep: int, *args: Any, **kwargs: Any
     ) -> Any:
         counted = self._counted
-        blank = torch.zeros((len(input_ids), logits_to_keep), device=input_ids.device)
-        if counted is not None and not counted.any():
-            return blank, blank, blank.sum()
         if counted is None or not can_pack(model):
             return super()._get_per_token_logps_and_entropies(
                 model, input_ids, attention_mask, logits_to_keep, *args, **kwargs
@@ -86,6 +80,7 @@ class PackedTrainer(GRPOTrainer):
         rows, targets = _rows(input_ids, attention_mask, logits_to_keep), input_ids[:, -logits_to_keep:][counted]
         marks = [marks[: len(row.target)] for row, marks in zip(rows, counted.tolist(), strict=True)]
         logps, entropies = _logps_and_entropies(packed_logits(model, rows, marks), targets, self.temperature)
+        blank = logps.new_zeros(counted.shape)
         return blank.masked_scatter(counted, logps), blank.masked_scatter(counted, entropies), None
 
 

@@ -18,7 +18,7 @@ from handicate.records import Cursor, Figures, Reading, digest
 
 LOOKAHEAD_ROUNDS = 20
 """A corpus with this many rounds' worth left is not a small one, and is read no further to find out."""
-BATCH = 64
+BATCH = 32
 """Chunks that go through a stage together. One at a time is a third slower, as the stages share the CPU's caches."""
 TEXT = Column(("text", "content", "document", "body"), "corpus.text_column")
 

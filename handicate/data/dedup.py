@@ -1,7 +1,7 @@
 """Near-duplicate detection by MinHash. A signature outlives its text, and cannot give it back."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,25 +48,27 @@ class Deduplicator:
         keys = _band_keys(self._seen).ravel()
         order = keys.argsort()
         self._keys, self._owners = keys[order], order // BANDS
-        self._admitted: dict[int, tuple[bytes, ...]] = {}
+        self._admitted: dict[int, bytes] = {}
+        """By band, the signatures that have it, end to end."""
 
-    def _alike(self, keys: NDArray[np.uint64]) -> set[bytes]:
-        """The known signatures that share a band."""
-        found = {signature for key in keys.tolist() for signature in self._admitted.get(key, ())}
+    def _earlier(self, keys: NDArray[np.uint64]) -> Iterator[bytes]:
+        """The signatures of earlier rounds that share a band."""
         if len(self._keys):
             starts, ends = (self._keys.searchsorted(keys, side).tolist() for side in ("left", "right"))
-            spans = (self._owners[start:end] for start, end in zip(starts, ends, strict=True) if start < end)
-            found.update(self._seen[owner].tobytes() for span in spans for owner in np.sort(span)[:MAX_PER_BAND])
-        return found
+            for start, end in zip(starts, ends, strict=True):
+                if start < end:
+                    yield self._seen[np.sort(self._owners[start:end])[:MAX_PER_BAND]].tobytes()
 
     def admit(self, text: str | Shingles) -> str | None:
         """Remember a new text and return its signature. None for a near-duplicate."""
         hashes = _minhash(shingled(text).hashes)
         keys, signature = _band_keys(hashes), hashes.tobytes()
-        if alike := self._alike(keys):
-            others = np.frombuffer(b"".join(alike), dtype="<u4").reshape(-1, PERMUTATIONS)
+        bands = dict.fromkeys(keys.tolist(), signature)
+        shared = {key: self._admitted[key] for key in bands.keys() & self._admitted.keys()}
+        if alike := b"".join([*shared.values(), *self._earlier(keys)]):
+            others = np.frombuffer(alike, dtype="<u4").reshape(-1, PERMUTATIONS)
             if (others == hashes).sum(axis=1).max() >= SIMILARITY * PERMUTATIONS:
                 return None
-        for key in keys.tolist():
-            self._admitted[key] = (*self._admitted.get(key, ()), signature)[:MAX_PER_BAND]
+        room = MAX_PER_BAND * len(signature)
+        self._admitted |= bands | {key: (known + signature)[:room] for key, known in shared.items()}
         return base64.b64encode(signature).decode()

@@ -16,6 +16,7 @@ MAX_ROW_CHARS = 32 << 20
 MAX_WHOLE_FILE_BYTES = 256 << 20
 MAX_TITLE_LINES = 20
 File = Path | s3.Object
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def _whole(path: File) -> str:
 def parse_json(text: str, place: str) -> Any:
     """Numbers stay as they were written, so that an answer of 1.10 does not become 1.1."""
     try:
-        return json.loads(text, parse_float=str, parse_int=str, parse_constant=lambda _: None)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if "\n" in text.strip() else ""
         raise InputError(f"{place}: not valid JSON ({error.msg}, {line}column {error.colno}).") from None

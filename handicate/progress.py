@@ -8,9 +8,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
 log = logging.getLogger("handicate")
 SECONDS_BETWEEN_LINES = 30
 Advance = Callable[[int], None]
@@ -41,6 +38,9 @@ def track(label: str | None, total: int) -> Iterator[Advance]:
     if label is None or total == 0 or log.level > logging.INFO:
         yield unseen
     elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
         columns = TextColumn("  {task.description}"), BarColumn(), MofNCompleteColumn(), TextColumn("ETA")
         console = Console(stderr=True)
         with Progress(

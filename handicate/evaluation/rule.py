@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from handicate.evaluation.sensitivity import SIGNIFICANCE
 from handicate.evaluation.slices import SliceChange, slice_changes
-from handicate.evaluation.statistics import SIGNIFICANCE, compare, describe_p
+from handicate.evaluation.statistics import compare, describe_p
 from handicate.records import Decision, Outcome, Requirement, Score
 
 _ROUNDING = 1e-12

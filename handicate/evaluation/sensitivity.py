@@ -1,13 +1,14 @@
-"""How small a change an eval can tell from noise."""
+"""How small a change an eval can tell from noise. `handicate check` asks, and need not wait for numpy."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
+from statistics import NormalDist
 
-from handicate.evaluation.statistics import NORMAL, SIGNIFICANCE
 from handicate.records import EvalItem, Score
 
-POWER = 0.8
+NORMAL = NormalDist()
+SIGNIFICANCE, POWER = 0.05, 0.8
 CHANGING = 0.25
 """The share of answers taken to flip between right and wrong in a round."""
 LEAST_GROUPS = 5

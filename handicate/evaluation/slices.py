@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from handicate.evaluation.statistics import NORMAL, SIGNIFICANCE, differences
+from handicate.evaluation.sensitivity import NORMAL, SIGNIFICANCE
+from handicate.evaluation.statistics import differences
 from handicate.records import Score
 
 UNSLICED = "(no slice)"

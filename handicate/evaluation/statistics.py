@@ -4,16 +4,15 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
+from handicate.evaluation.sensitivity import NORMAL
 from handicate.records import Figures, Score
 
-SIGNIFICANCE = 0.05
 RESAMPLES = 10_000
-NORMAL = NormalDist()
 _MAX_KINDS = 500  # with more distinct groups, resampling is slow and gives what the normal curve does
 _MAX_OUTCOMES = 2**18
 _BLOCK = 1000  # resamples drawn at once, which bounds memory

@@ -113,7 +113,9 @@ def ours(profile: Profile, policy: Any, tasks: list[Any], clock: Clock, folder: 
     from handicate.config.schema import TrainConfig
     from handicate.training.grpo import grpo
 
-    config = TrainConfig(steps=profile.steps + 1, prompts_per_step=profile.prompts, generations=GENERATIONS, watch=False)
+    config = TrainConfig(
+        steps=profile.steps + 1, prompts_per_step=profile.prompts, generations=GENERATIONS, watch=False
+    )
     figures = grpo(policy, clock, tasks, config, 0, folder)
     assert figures["truncated_share"] == 1 and figures["grpo_steps"] == config.steps, figures
 

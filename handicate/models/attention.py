@@ -9,25 +9,13 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 
-def has_flash(device: torch.device, dtype: torch.dtype) -> bool:
-    """Hardware is given bf16 only from Ampere on, where torch has its FlashAttention."""
-    return device.type == "cuda" and dtype == torch.bfloat16
-
-
-def flash(queries: Tensor, pairs: Tensor, starts: Sequence[Tensor], longest: Sequence[int], **options: Any) -> Any:
-    """The operator behind torch's `varlen_attn`, whose own arguments change between releases."""
-    return torch.ops.aten._flash_attention_forward(
-        queries, *pairs.unbind(1), *starts, *longest, 0.0, True, False, **options
-    )[0]
-
-
 class Runs:
     """Each run is (how many new tokens it has, the places of all the keys it sees, its own coming last)."""
 
     def __init__(self, runs: Sequence[tuple[int, Sequence[int]]], device: torch.device, dtype: torch.dtype) -> None:
         self.new, self.seen = [new for new, _ in runs], [len(places) for _, places in runs]
         self.places = torch.tensor([place for _, places in runs for place in places], device=device)
-        self.flash = has_flash(device, dtype)
+        self.flash = device.type == "cuda" and dtype == torch.bfloat16  # bf16 is chosen only from Ampere on
         if self.flash:
             self.starts = [
                 torch.tensor([0, *accumulate(counts)], dtype=torch.int32, device=device)
@@ -45,16 +33,16 @@ class Runs:
         """`pairs` holds the key and the value of every place."""
         pairs = pairs.index_select(0, self.places)
         if self.flash:
-            # Told that every run has one token, it would take a path that is meant for decoding alone.
-            return flash(queries, pairs, self.starts, (max(2, *self.new), max(self.seen)))
-        results = [
-            scaled_dot_product_attention(
-                asking.transpose(0, 1)[None],
-                *seen.permute(1, 2, 0, 3).split(1),
-                attn_mask=mask,
-                is_causal=mask is None,
-                enable_gqa=True,
-            )[0].transpose(0, 1)
-            for asking, seen, mask in zip(queries.split(self.new), pairs.split(self.seen), self.masks, strict=True)
-        ]
+            # The operator behind `varlen_attn`, whose own arguments change between releases. Told that every run has
+            # one token, it would take a path that is meant for decoding alone.
+            longest = (max(2, *self.new), max(self.seen))
+            flash = torch.ops.aten._flash_attention_forward
+            return flash(queries, *pairs.unbind(1), *self.starts, *longest, 0.0, True, False)[0]
+        results = []
+        for asking, seen, mask in zip(queries.split(self.new), pairs.split(self.seen), self.masks, strict=True):
+            keys, values = seen.permute(1, 2, 0, 3).split(1)
+            attended = scaled_dot_product_attention(
+                asking.transpose(0, 1)[None], keys, values, attn_mask=mask, is_causal=mask is None, enable_gqa=True
+            )
+            results.append(attended[0].transpose(0, 1))
         return torch.cat(results)

@@ -1,21 +1,23 @@
 """Decoding into a cache that is allocated ahead. On a GPU a step is then one CUDA graph, replayed for each token."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from handicate.errors import first_line
-from handicate.models.attention import flash, has_flash
 from handicate.models.packing import shared_length
 from handicate.models.prefixes import Prefixes
 from handicate.progress import log
 
 PLAIN_STEPS = 2
 """Steps before a graph is captured. They compile what it needs, and a batch that soon changes is not worth one."""
+_NOT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""cuDNN would build a plan for each new shape of batch."""
 
 
 class _Recorder:
@@ -51,7 +53,7 @@ _recorder = cache(_Recorder)
 
 
 def stored_once(prompts: Sequence[list[int]], device: torch.device) -> int:
-    """How many first tokens a batch keeps for all rows together. A GPU reads a copy for each row fast enough."""
+    """How many first tokens a batch keeps for all rows together. On a GPU each row has its own copy."""
     return shared_length(min(prompts), max(prompts)) if prompts and device.type == "cpu" else 0
 
 
@@ -92,30 +94,24 @@ class StaticCausal:
     def _step(self) -> Tensor:
         """It reads the tokens and the positions from the device alone, so that a graph can replay it."""
         rows, slots = self.cache.shape[1:3]
-        bounds = torch.arange(rows + 1, dtype=torch.int32, device=self.device)
         slot = self.positions - self.shared
-        places = bounds[:-1] * slots + slot
-        if has_flash(self.device, self.network.dtype):
-            attention = partial(self._attend_flash, (bounds, bounds * slots), (slot + 1).int())
-        else:
-            free = torch.arange(slots if slot.is_cuda else self.longest, device=self.device) > slot[:, None, None, None]
-            attention = partial(self._attend_masked, torch.where(free, -torch.inf, 0.0).to(self.network.dtype))
+        places = torch.arange(rows, device=self.device) * slots + slot
+        free = torch.arange(slots if slot.is_cuda else self.longest, device=self.device) > slot[:, None, None, None]
+        mask = self.cache.new_zeros(free.shape).masked_fill_(free, -torch.inf)
 
         def attend(layer: int, queries: Tensor, pairs: Tensor) -> Any:
             self.cache[layer].flatten(0, 1).index_copy_(0, places, pairs)
-            return attention(layer, queries)
+            return self._attend(layer, queries, mask)
 
         return self.network.logits(self.tokens, self.positions, attend)
 
-    def _attend_flash(self, starts: Sequence[Tensor], used: Tensor, layer: int, queries: Tensor) -> Any:
-        return flash(queries, self.cache[layer].flatten(0, 1), starts, (1, self.cache.shape[2]), seqused_k=used)
-
-    def _attend_masked(self, mask: Tensor, layer: int, queries: Tensor) -> Any:
+    def _attend(self, layer: int, queries: Tensor, mask: Tensor) -> Any:
         """The query heads of a key head stand as its sequence of queries, so its keys are read once."""
         keys, values = self.cache[layer, :, : mask.shape[-1]].permute(2, 0, 3, 1, 4)
         queries = queries.unflatten(1, (keys.shape[1], -1))
         if not self.shared:
-            return scaled_dot_product_attention(queries, keys, values, attn_mask=mask)
+            with sdpa_kernel(_NOT_CUDNN):
+                return scaled_dot_product_attention(queries, keys, values, attn_mask=mask)
         # Attention over two parts is the mean of that over each, weighted by its share of the softmax's sum.
         with_sum = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
         own, own_sum = with_sum(queries, keys, values, attn_mask=mask)

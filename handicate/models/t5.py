@@ -44,8 +44,8 @@ def _encode(encoder: Any, prompts: Sequence[list[int]]) -> Any:
     bias = encoder.block[0].layer[0].SelfAttention.compute_bias(max(lengths), max(lengths))
     bias = (bias + padding[:, None, None]).contiguous()
     for block in encoder.block:
-        heads = (part[spread].transpose(1, 2) for part in _self_attention(block.layer[0], x))
-        attended = scaled_dot_product_attention(*heads, attn_mask=bias, scale=1.0).transpose(1, 2)[real]
+        queries, keys, values = (part[spread].transpose(1, 2) for part in _self_attention(block.layer[0], x))
+        attended = scaled_dot_product_attention(queries, keys, values, attn_mask=bias, scale=1.0).transpose(1, 2)[real]
         x = _feed_forward(block.layer[1], x + block.layer[0].SelfAttention.o(attended.flatten(1)))
     return encoder.final_layer_norm(x).split(lengths)
 
@@ -81,7 +81,9 @@ class T5:
         for number, block in enumerate(decoder.block):
             queries, *pair = _self_attention(block.layer[0], x)
             pairs = self.cache[number] = torch.cat([self.cache[number], torch.stack(pair, dim=1)[:, :, :, None]], dim=3)
-            attended = scaled_dot_product_attention(queries[:, :, None], *pairs.unbind(1), attn_mask=bias, scale=1.0)
+            attended = scaled_dot_product_attention(
+                queries[:, :, None], pairs[:, 0], pairs[:, 1], attn_mask=bias, scale=1.0
+            )
             x = x + block.layer[0].SelfAttention.o(attended.flatten(1))
             x = _feed_forward(block.layer[2], self._cross_attention(block.layer[1], x))
         scale = self.model.config.d_model**-0.5 if self.model.config.scale_decoder_outputs else 1.0

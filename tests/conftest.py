@@ -19,7 +19,7 @@ from handicate.models.hub import resolve  # noqa: E402
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
-SLOWEST_FIRST = ("test_images", "test_crashes", "test_kubeflow_pipelines", "test_loop", "test_operator_cluster")
+SLOWEST_FIRST = ("test_loop", "test_images", "test_kubeflow_pipelines", "test_operator_cluster", "test_crashes")
 
 
 def pytest_collection_modifyitems(items):

@@ -4,15 +4,19 @@ kfp.local ignores a task's Kubernetes settings. So each task's are resolved here
 and saved in pods.jsonl. A reference that the driver would refuse fails the run.
 """
 
+import importlib
 import json
+import multiprocessing
 import re
+import runpy
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 
 from google.protobuf import json_format
 from kfp import local
-from kfp.local import pipeline_orchestrator
+from kfp.local import pipeline_orchestrator, subprocess_task_handler
 from kfp.local.orchestrator import task_executor
 from kfp.local.orchestrator.orchestrator_utils import OrchestratorUtils
 from kfp.pipeline_spec import pipeline_spec_pb2
@@ -50,6 +54,23 @@ def resolve_pod(container, settings, inputs, io_store):
     }
 
 
+def run_forked(full_command, env_vars=None):
+    """What the component's shell command does, in a fork of this process, which has imported the model libraries."""
+    shell, source, arguments = full_command[2], full_command[3], full_command[4:]
+    assert "-m kfp.dsl.executor_main" in shell and not env_vars
+
+    def execute(folder):
+        (module := Path(folder, "ephemeral_component.py")).write_text(source)
+        sys.argv = ["executor_main", "--component_module_path", str(module), *arguments]
+        runpy.run_module("kfp.dsl.executor_main", run_name="__main__")
+
+    with tempfile.TemporaryDirectory() as folder:
+        process = multiprocessing.get_context("fork").Process(target=execute, args=[folder])
+        process.start()
+        process.join()
+    return process.exitcode
+
+
 def main(folder):
     run = json.loads((folder / "run.json").read_bytes())
     spec = json_format.ParseDict(run["pipeline_spec"]["pipeline_spec"], pipeline_spec_pb2.PipelineSpec())
@@ -71,6 +92,15 @@ def main(folder):
         return execute(task_spec=task_spec, components=components, executors=executors, io_store=io_store, **others)
 
     task_executor.execute_single_task = record_and_execute
+    if run["forked"]:  # importing these in each of a dozen tasks would be half of a real run's time
+        for name in (
+            "peft",
+            "transformers.models.llama.modeling_llama",
+            "transformers.models.t5.modeling_t5",
+            "trl.trainer.grpo_trainer",
+        ):
+            importlib.import_module(name)
+        subprocess_task_handler.run_local_subprocess = run_forked
     warnings.simplefilter("ignore")
     local.init(local.SubprocessRunner(use_venv=False), pipeline_root=str(folder / "artifacts"))
     pipeline_orchestrator.run_local_pipeline(spec, run.get("runtime_config", {}).get("parameters", {}))

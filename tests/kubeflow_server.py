@@ -80,11 +80,11 @@ class Local:
     """Runs a pipeline with kfp.local in a process of its own. `folder` stands for the volume.
 
     Each run leaves `log`, `pods.jsonl` and its artifacts in `self.output(run)`. Retries are off unless asked for,
-    and never wait.
+    and never wait. With `forked`, each task is a fork of that process in place of a shell command.
     """
 
-    def __init__(self, folder, env=None, retries=False):
-        self.folder, self.env, self.retries = Path(folder), env or {}, retries
+    def __init__(self, folder, env=None, retries=False, forked=False):
+        self.folder, self.env, self.retries, self.forked = Path(folder), env or {}, retries, forked
 
     def output(self, run):
         return self.folder / ".kubeflow" / run["run_id"]
@@ -97,10 +97,14 @@ class Local:
 
     def start(self, run):
         (output := self.output(run)).mkdir(parents=True)
-        (output / "run.json").write_text(json.dumps(run | {"retries": self.retries}))
+        (output / "run.json").write_text(json.dumps(run | {"retries": self.retries, "forked": self.forked}))
         # Whatever cluster the developer is logged in to stays out of reach.
         env = {name: value for name, value in os.environ.items() if not name.startswith(("KUBE", "AWS_"))}
-        env |= {"HANDICATE_DATA": str(self.folder), "HF_HUB_DISABLE_TELEMETRY": "1"}
+        env |= {
+            "HANDICATE_DATA": str(self.folder),
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+        }
         env |= {name: str(value) for name, value in self.env.items()}
         command = [sys.executable, Path(__file__).with_name("kubeflow_runner.py"), output]
         with (output / "log").open("wb") as log:

@@ -93,7 +93,7 @@ def test_the_readme_line_runs_two_real_rounds_that_decide_as_handicate_run_does(
         shutil.copytree(ROOT / "handicate/cli/starter", tmp_path / name / "files")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
-    with Kubeflow(shared, execute=(local := Local(tmp_path / "volume"))) as kubeflow:
+    with Kubeflow(shared, execute=(local := Local(tmp_path / "volume", forked=True))) as kubeflow:
         line, changes = re.subn(r"--endpoint \S+", f"--endpoint {kubeflow.url}", line)
         assert changes == 1
         subprocess.run(["bash", "-c", line], cwd=ROOT, env=env | {"HOME": str(tmp_path)}, check=True)

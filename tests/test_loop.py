@@ -23,6 +23,7 @@ from handicate.steps.outputs import Trained
 from handicate.store.store import Store
 from handicate.store.writer import writing
 
+UNAUDITED = {"audit.tasks": 0}
 KEEP_ALL = {"eval.tolerance": 1.0, "rounds": 3, "replay.max_items": 0, "train.sampled_tasks": 4}
 
 
@@ -126,7 +127,10 @@ def test_a_corpus_that_runs_out_ends_the_run_cleanly(copy, cli):
 
 
 def test_a_damaged_candidate_is_rejected_and_its_documents_get_one_more_try(tmp_path, cli):
-    config, store = write_project(tmp_path, {"train.steps": 0, "policy.max_new_tokens": 12}), Store(tmp_path / "store")
+    config, store = (
+        write_project(tmp_path, UNAUDITED | {"train.steps": 0, "policy.max_new_tokens": 12}),
+        Store(tmp_path / "store"),
+    )
     write_jsonl(tmp_path / "corpus.jsonl", [{"text": " ".join(DOCUMENTS)}])
     for name in ("curate", "sample", "judge", "train"):
         assert cli("step", name, config, "--round", 1).code == 0
@@ -167,7 +171,7 @@ def test_a_damaged_candidate_is_rejected_and_its_documents_get_one_more_try(tmp_
 
 def test_a_round_that_can_learn_nothing_says_so_and_the_run_goes_on(tmp_path, cli):
     settings = {"corpus.source": None, "prompts.source": "prompts.jsonl", "rounds": 2, "discard_raw": False}
-    config = write_project(tmp_path, settings | {"judge.accept_threshold": 1.0, "train.temperature": 1e-4})
+    config = write_project(tmp_path, UNAUDITED | settings | {"judge.accept_threshold": 1.0, "train.temperature": 1e-4})
     write_jsonl(tmp_path / "prompts.jsonl", [{"prompt": "Name a fruit that is yellow."}, EVAL[0]])
     assert cli("run", config).code == 0
     store = Store(tmp_path / "store")
@@ -185,7 +189,7 @@ def test_a_diverged_round_is_rejected_whatever_the_tolerance(tmp_path, cli):
         "eval.tolerance": 1.0,
         "curate.passages": 2,
     }
-    assert cli("run", write_project(tmp_path, settings)).code == 0
+    assert cli("run", write_project(tmp_path, UNAUDITED | settings)).code == 0
     (result,) = Store(tmp_path / "store").ledger().rounds
     assert result.outcome == "rejected" and "diverged" in result.reason
 

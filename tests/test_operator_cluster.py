@@ -347,7 +347,7 @@ def test_the_sample_runs_two_real_rounds_and_its_status_matches_the_ledger(clust
     (volume := tmp_path / "volume" / "files").mkdir(parents=True)
     for name, text in real.get("configmap", "smoke-files")["data"].items():
         (volume / name).write_text(text)
-    steps = Local(volume.parent, env={"KUBECONFIG": real.steps})
+    steps = Local(volume.parent, env={"KUBECONFIG": real.steps}, forked=True)
     with (
         Kubeflow(shared, execute=steps) as kubeflow,
         operating(cluster, "real", tmp_path, f"--kubeflow-url={kubeflow.url}", "--poll-seconds=2"),

@@ -19,6 +19,7 @@ from signal import SIGKILL, SIGTERM
 from handicate.cli.scaffold import write_starter
 from handicate.loop import STEPS
 from handicate.store.store import Store
+from handicate.store.verify import verify
 
 _PROCESSES = multiprocessing.get_context("forkserver")  # each run is spared the libraries' import
 _PROCESSES.set_forkserver_preload(
@@ -58,7 +59,7 @@ def _run(config, moment, signal, threads):
     torch.set_num_threads(threads)
     sys.addaudithook(lambda event, args: event in _FILE_EVENTS and tick("file"))
     torch.nn.modules.module.register_module_forward_pre_hook(
-        lambda module, _: tick("model") if isinstance(module, torch.nn.Embedding) else None
+        lambda module, _: tick("model") if type(module).__name__.endswith("Embedding") else None
     )
     sys.argv, sys.stderr = (
         ["handicate", "run", str(config), *(f"--set={one}" for one in SETTINGS)],
@@ -112,7 +113,7 @@ def compare(project, folder, kills):
         "tracebacks": log.count("Traceback"),
         "champion": outcome(killed)[0],
         "same_decisions_and_weights": outcome(killed) == outcome(alone),
-        "scratch_files_left": sum(path.is_file() for path in (killed / "store").glob("scratch/**/*")),
+        "left_behind": [finding.path for finding in verify(Store(killed / "store")).findings],
     }
 
 

@@ -35,12 +35,18 @@ class LocalJudge:
             raise InputError(f"judge.model: {ref.name} has no single tokens for Yes and No. Use another judge.")
 
     def _fitting(
-        self, prompts: Sequence[str], reply_tokens: int, call: Callable[[list[list[int]]], Sequence[T | Failed]]
+        self,
+        prompts: Sequence[str],
+        reply_tokens: int,
+        call: Callable[[list[list[int]]], Sequence[T | Failed]],
+        advance: Advance,
     ) -> list[T | Failed]:
         """Call with the prompts that fit. The others fail, since cutting one would grade half an answer."""
         room = self.codec.context - (0 if self.model.config.is_encoder_decoder else reply_tokens)
         encoded = self.codec.prompts([[Turn(role="user", content=prompt)] for prompt in prompts])
-        results = iter(call([ids for ids in encoded if len(ids) <= room]))
+        fitting = [ids for ids in encoded if len(ids) <= room]
+        advance(len(encoded) - len(fitting))
+        results = iter(call(fitting))
         too_long = Failed(f"the prompt is longer than its context of {self.codec.context} tokens")
         return [next(results) if len(ids) <= room else too_long for ids in encoded]
 
@@ -66,7 +72,7 @@ class LocalJudge:
         return [results[index] for index in range(len(prompts))]
 
     def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
-        return self._fitting(prompts, 1, lambda encoded: self._verdicts(encoded, advance))
+        return self._fitting(prompts, 1, lambda encoded: self._verdicts(encoded, advance), advance)
 
     def write(
         self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int, advance: Advance = unseen
@@ -78,4 +84,4 @@ class LocalJudge:
                 for (ids,) in decode(self.model, encoded, how, self.codec.stops, self.budget, advance)
             ]
 
-        return self._fitting(prompts, max_tokens, call)
+        return self._fitting(prompts, max_tokens, call, advance)

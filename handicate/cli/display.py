@@ -116,4 +116,5 @@ def show_answers(store: Store) -> None:
             "after": after.answer,
         }
         for name, text in lines.items():
-            print(f"  {name:<9}{printable(textwrap.shorten(text, 300))}")
+            flat = text.replace("\n", "; ") if item.case else text  # an episode has a call on each line
+            print(f"  {name:<9}{printable(textwrap.shorten(flat, 300))}")

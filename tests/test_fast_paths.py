@@ -3,13 +3,16 @@
 import dataclasses
 import logging
 import random
+from functools import cache, partial
 from types import SimpleNamespace
 
 import pytest
 import torch
 from datasets import Dataset
+from functorch.compile import make_boxed_func
 from hypothesis import given
 from hypothesis import strategies as st
+from torch._dynamo.backends.common import aot_autograd
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 from transformers import AutoConfig, AutoModelForSeq2SeqLM
 from trl import GRPOTrainer
@@ -17,6 +20,7 @@ from trl import GRPOTrainer
 from benchmarks.random_models import random_judge, random_policy, shape, words
 from handicate.config.schema import PolicyConfig, TrainConfig
 from handicate.judges.backend import from_labels
+from handicate.models import attention, compiling, network
 from handicate.models.decoding import T5, EncoderDecoder, Sampling, begin
 from handicate.models.network import Network
 from handicate.models.packing import Row, can_pack, packs, target_logits
@@ -260,3 +264,91 @@ def test_a_model_on_the_slower_path_says_why(machine, caplog):
         random_policy(tiny("mistral"), machine, PolicyConfig())
         random_judge(shape("qwen2", 2, 64, 96, 4, 2, vocab_size=64, use_sliding_window=True), machine)
     assert "its architecture is mistral" in caplog.text and "sliding-window attention" in caplog.text
+
+
+def stand_in_flash(fault):
+    """FlashAttention's published rule for runs of several lengths, or that rule with one fault."""
+
+    def flash(queries, keys, values, query_starts, key_starts, *_):
+        if fault == "gradient":
+            keys = keys.detach()
+        keys, values = (part.repeat_interleave(queries.shape[1] // part.shape[1], 1) for part in (keys, values))
+        runs = zip(query_starts.diff().tolist(), key_starts.diff().tolist(), strict=True)
+        seen = torch.block_diag(*(torch.ones(n, k).tril(0 if fault == "alignment" else k - n) for n, k in runs))
+        scores = torch.einsum("qhd,khd->hqk", queries.float(), keys.float()) / queries.shape[2] ** 0.5
+        weights = (scores + seen.log().to(scores.device)).softmax(-1) * (torch.nan if fault == "nan" else 1)
+        return [torch.einsum("hqk,khd->qhd", weights, values.float()).to(queries.dtype)]
+
+    return flash
+
+
+@pytest.mark.parametrize("fault", [None, "missing", "alignment", "gradient", "nan"])
+@pytest.mark.parametrize("policy", ["qwen2"], indirect=True)
+def test_flash_attention_is_tried_once_and_left_if_it_fails_or_disagrees(policy, monkeypatch, caplog, fault):
+    if fault != "missing":
+        monkeypatch.setattr(torch.ops.aten, "_flash_attention_forward", stand_in_flash(fault))
+    elif policy.model.device.type == "cuda" and policy.hardware.dtype == torch.bfloat16:
+        pytest.skip("torch lacks the operator only on a CPU and in fp32")
+    monkeypatch.setattr(attention, "_suits_flash", lambda _: True)
+    monkeypatch.setattr(attention, "_flash_works", cache(attention._flash_works.__wrapped__))
+    monkeypatch.setattr(compiling.log, "handlers", [caplog.handler])
+    monkeypatch.setattr(compiling.log, "propagate", False)
+    rows, seeds = [Row([1, 2, 3, 4], [5, 6]), Row([1, 2, 9], [3, 8])], torch.get_rng_state()
+    alone = torch.cat([plain_logits(policy, row.inputs)[-2:] for row in rows])
+    for mode in (torch.no_grad, torch.enable_grad):
+        with mode():
+            assert_same(policy, torch.cat(target_logits(policy.model, rows)), alone)
+    kernel = attention.Runs([(1, [0])], Network(policy.model)).kernel
+    assert isinstance(kernel, attention._Masked if fault else attention._Flash)
+    assert caplog.text.count("FlashAttention cannot be used for heads of size 16") == bool(fault)
+    assert ("disagrees" in caplog.text) == (fault not in (None, "missing"))
+    assert torch.equal(seeds, torch.get_rng_state())
+
+
+@pytest.mark.skipif(torch.bfloat16 not in DTYPES, reason="needs a GPU")
+@pytest.mark.parametrize(("size", "works"), [(16, True), (64, True), (128, True), (100, False), (512, False)])
+def test_a_gpu_takes_flash_attention_for_the_head_sizes_that_it_supports(size, works):
+    assert attention._flash_works(torch.device("cuda"), torch.bfloat16, 16, 2, size) == works
+
+
+@pytest.mark.parametrize("failing", ["fw_compiler", "bw_compiler"])
+def test_a_function_whose_forward_or_backward_pass_does_not_compile_runs_as_it_is(monkeypatch, caplog, failing):
+    def fail(*_):
+        raise RuntimeError("no C compiler")
+
+    backend = aot_autograd(**{"fw_compiler": lambda graph, _: graph, failing: fail})
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    monkeypatch.setattr(compiling, "_worth_compiling", lambda _: True)
+    monkeypatch.setattr(compiling.log, "handlers", [caplog.handler])
+    monkeypatch.setattr(compiling.log, "propagate", False)
+    torch.compiler.reset()
+    squares = compiling.CompiledOnGpu(lambda x: x * x)
+    for rows in (3, 4):
+        x = torch.arange(float(rows), requires_grad=True)
+        squares(x).sum().backward()
+        assert torch.equal(x.grad, 2 * x)
+    assert caplog.text.count("torch.compile failed") == 1 and "no C compiler" in caplog.text
+
+
+@pytest.mark.parametrize("policy", ["qwen2"], indirect=True)
+def test_layers_traced_once_serve_any_number_of_tokens_and_are_recomputed_as_on_a_gpu(policy, monkeypatch):
+    traces, rng = [], random.Random(5)
+    backend = aot_autograd(fw_compiler=lambda graph, _: traces.append(graph) or make_boxed_func(graph))
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    monkeypatch.setattr(compiling, "_worth_compiling", lambda _: True)
+    for part in (network._before_attention, network._after_attention):
+        monkeypatch.setattr(part, "compiled", None)
+    monkeypatch.setattr(Network, "_short_of_memory", lambda *_: True)
+    monkeypatch.setattr(attention, "_suits_flash", lambda _: False)
+    monkeypatch.setattr(attention._Masked, "recompute", property(lambda _: True, lambda *_: None), raising=False)
+    weights, counts = [weight for weight in policy.model.parameters() if weight.requires_grad], []
+
+    def gradient(logits):
+        return torch.cat([one.flatten() for one in torch.autograd.grad(logits.float().logsumexp(-1).sum(), weights)])
+
+    for length in (5, 11, 30):
+        rows = [Row([1] * length, tokens(rng, 2, length)) for _ in range(3)]
+        alone = torch.cat([plain_logits(policy, row.inputs)[-len(row.target) :] for row in rows])
+        assert_same(policy, gradient(torch.cat(target_logits(policy.model, rows))), gradient(alone))
+        counts.append(len(traces))
+    assert counts[0] == counts[-1] > 0

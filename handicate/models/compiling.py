@@ -9,6 +9,10 @@ from handicate.errors import first_line
 from handicate.progress import log
 
 
+def _worth_compiling(rows: torch.Tensor) -> bool:
+    return rows.is_cuda and len(rows) > 1  # torch would compile again for a single token
+
+
 class CompiledOnGpu:
     """Wraps a function whose tensor arguments have one line a token. One compilation serves any number of tokens."""
 
@@ -17,15 +21,18 @@ class CompiledOnGpu:
         self.compiled: Callable[..., Any] | None = None
 
     def __call__(self, *arguments: Any) -> Any:
-        if not arguments[0].is_cuda or len(arguments[0]) < 2:  # torch would compile again for a single token
+        if not _worth_compiling(arguments[0]):
             return self.plain(*arguments)
         self.compiled = self.compiled or torch.compile(self.plain, dynamic=False)
         for argument in arguments:
             if isinstance(argument, torch.Tensor):
                 torch._dynamo.maybe_mark_dynamic(argument, 0)
         try:
-            return self.compiled(*arguments)
+            # Otherwise a backward pass that does not compile would fail later, where nothing can take its place.
+            with torch._functorch.config.patch(force_non_lazy_backward_lowering=True):
+                return self.compiled(*arguments)
         except torch._dynamo.exc.TorchDynamoException as error:
-            log.warning("torch.compile failed (%s), so the model runs uncompiled and slower.", first_line(error))
+            cause = first_line(getattr(error, "inner_exception", error))
+            log.warning("torch.compile failed (%s), so the model runs uncompiled and slower.", cause)
             self.compiled = self.plain
             return self.plain(*arguments)

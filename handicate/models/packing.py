@@ -82,7 +82,7 @@ def packed_logits(model: Any, rows: Sequence[Row], counted: Sequence[Sequence[bo
     if counted:
         wanted = list(compress(wanted, chain.from_iterable(counted)))
     network = Network(model)
-    attention, tensor = Runs(runs, network.device, network.dtype), partial(torch.tensor, device=network.device)
+    attention, tensor = Runs(runs, network), partial(torch.tensor, device=network.device)
     return network.logits(tensor(tokens), tensor(positions), lambda _, *heads: attention.attend(*heads), tensor(wanted))
 
 

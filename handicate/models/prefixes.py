@@ -56,7 +56,7 @@ class Prefixes:
         network = self.network
         new = [(ids[at], at) for ids, (n, _) in zip(prompts, runs, strict=True) for at in range(len(ids) - n, len(ids))]
         tokens, positions = torch.tensor(new, device=network.device).T
-        attention = Runs(runs, network.device, network.dtype)
+        attention = Runs(runs, network)
 
         def attend(layer: int, queries: Tensor, pairs: Tensor) -> Any:
             self.pairs[layer, places] = pairs

@@ -6,18 +6,17 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention import sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
 from handicate.errors import first_line
+from handicate.models.attention import NOT_CUDNN
 from handicate.models.packing import shared_length
 from handicate.models.prefixes import Prefixes
 from handicate.progress import log
 
 PLAIN_STEPS = 2
 """Steps before a graph is captured. They compile what it needs, and a batch that soon changes is not worth one."""
-_NOT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-"""cuDNN would build a plan for each new shape of batch."""
 
 
 class _Recorder:
@@ -110,7 +109,7 @@ class StaticCausal:
         keys, values = self.cache[layer, :, : mask.shape[-1]].permute(2, 0, 3, 1, 4)
         queries = queries.unflatten(1, (keys.shape[1], -1))
         if not self.shared:
-            with sdpa_kernel(_NOT_CUDNN):
+            with sdpa_kernel(NOT_CUDNN):
                 return scaled_dot_product_attention(queries, keys, values, attn_mask=mask)
         # Attention over two parts is the mean of that over each, weighted by its share of the softmax's sum.
         with_sum = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu

@@ -14,6 +14,7 @@ corpus:
   source: corpus.jsonl
 curate:
   style: open-book
+  passages: 48
 eval:
   source: eval.jsonl
 """

@@ -13,6 +13,7 @@ from handicate.agents.transcript import PATIENCE, demonstration
 from handicate.config.schema import EnvironmentConfig
 from handicate.environment import Call, Malformed
 from handicate.errors import InputError
+from handicate.loop import STEPS
 from handicate.records import Case
 from handicate.store.store import Store
 
@@ -174,10 +175,12 @@ def test_incidents_need_no_judge_or_eval_file_and_the_curriculum_outlives_a_rest
     environment = {"name": "incidents", "tiers": ["cascade"], "episodes": 2, "max_turns": 12, "turn_tokens": 2}
     settings = {"policy.model": str(toy), "judge.model": "no/such-model", "train.steps": 1}
     config, store = write_config(tmp_path, environment=environment, **settings), Store(tmp_path / "store")
-    for rounds in (1, 2):
-        result = cli("run", config, "--set", f"rounds={rounds}")
+    for name in STEPS:  # as a pipeline calls them
+        result = cli("step", name, config, "--round", 1, "--attempt", "a")
         assert result.code == 0, result.err
-        assert store.ledger().curriculum["scenarios"].episodes == 2 * rounds
+    assert store.ledger().curriculum["scenarios"].episodes == 2
+    assert cli("run", config, "--set", "rounds=2").code == 0
+    assert store.ledger().curriculum["scenarios"].episodes == 4
     assert {item.slice for item in store.eval_items(store.ledger())} == {"cascade"}
     assert store.ledger().rounds[0].figures["train"]["demonstrations"] == 2 and cli("verify", store.root).code == 0
     assert "eval cases are not those" in cli("run", config, "--set", "environment.eval_variants=1").err

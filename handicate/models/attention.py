@@ -64,7 +64,8 @@ class _Flash:
 
 
 def _suits_flash(network: Network) -> bool:
-    return network.device.type == "cuda" and network.dtype == torch.bfloat16  # bf16 is chosen only from Ampere on
+    # bf16 is chosen only from Ampere on.
+    return bool(network.device.type == "cuda" and network.dtype == torch.bfloat16)
 
 
 @cache

@@ -43,6 +43,8 @@ class PackedTrainer(GRPOTrainer):
     """
 
     args: PackedConfig
+    model: Any
+    num_generations: int
     _counted: Tensor | None = None
     """The pack's tokens that have a loss, which TRL does not hand to the forward pass."""
 
@@ -60,7 +62,7 @@ class PackedTrainer(GRPOTrainer):
         for rows in self._passes(inputs):
             part = {name: value[rows] if value.dim() else value for name, value in inputs.items()}
             self._counted = (part["completion_mask"] * part.get("tool_mask", 1)).bool()
-            loss = self._compute_loss(self.model, part)
+            loss = self._compute_loss(self.model, part)  # type: ignore[no-untyped-call]
             self._counted = None
             loss.backward()
             total += loss.detach()

@@ -25,6 +25,19 @@ def free_port():
 
 
 @contextmanager
+def listening(handler):
+    """Run a request handler on a free loopback port, and yield the URL."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    server.handle_error = lambda *arguments: None  # a client that gave up has closed its socket
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.server_port}"
+    finally:
+        server.shutdown()
+        server.server_close()
+
+
+@contextmanager
 def http_server(respond):
     """Serve `respond(request, body) -> (status, bytes[, headers])`, and yield the URL."""
 
@@ -47,14 +60,8 @@ def http_server(respond):
         def log_message(self, *arguments):
             pass
 
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.handle_error = lambda *arguments: None  # a client that gave up has closed its socket
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    try:
-        yield f"http://127.0.0.1:{server.server_port}"
-    finally:
-        server.shutdown()
-        server.server_close()
+    with listening(Handler) as url:
+        yield url
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from jinja2 import TemplateError
 from trl.chat_template_utils import add_response_schema, parse_response, supports_tool_calling
 
 from handicate.agents import plain
+from handicate.agents.transcript import ONE_CALL
 from handicate.environment import Call, Environment, Malformed
 from handicate.models.loading import Codec
 from handicate.models.packing import Row
@@ -112,7 +113,7 @@ class NativeDialect(Dialect):
         calls = [call["function"] for call in message.get("tool_calls") or ()]
         if len(calls) == 1 and isinstance(calls[0]["name"], str) and isinstance(calls[0]["arguments"], dict):
             return Call(calls[0]["name"], calls[0]["arguments"])
-        return Malformed("Reply with exactly one tool call.")
+        return ONE_CALL
 
 
 def dialect_for(codec: Codec, environment: Environment) -> Dialect:

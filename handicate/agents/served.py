@@ -9,7 +9,7 @@ from typing import Any
 import openai
 from pydantic import ValidationError
 
-from handicate.agents.transcript import Transcript
+from handicate.agents.transcript import ONE_CALL, Transcript
 from handicate.config.schema import EnvironmentConfig, PolicyConfig
 from handicate.environment import Call, Environment, Episode, Malformed
 from handicate.errors import HandicateError, InputError, first_line
@@ -17,7 +17,6 @@ from handicate.progress import track
 from handicate.records import Case
 
 CONCURRENCY, TIMEOUT_SECONDS = 8, 120
-ONE_CALL = Malformed("Reply with exactly one tool call.")
 
 
 def play_served(url: str, environment: Environment, cases: Sequence[Case], config: EnvironmentConfig) -> list[Episode]:

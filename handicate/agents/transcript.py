@@ -8,6 +8,7 @@ from handicate.environment import Call, Environment, Episode, Malformed
 from handicate.errors import HandicateError
 from handicate.records import Case, Played, Turn
 
+ONE_CALL = Malformed("Reply with exactly one tool call.")
 PATIENCE = 3
 """An episode ends after this many turns in a row without a call to a tool that exists."""
 

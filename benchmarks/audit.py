@@ -19,13 +19,13 @@ from handicate import loop
 from handicate.cli.audit import describe
 from handicate.config import load_config
 from handicate.demo.files import write_demo
-from handicate.judges.audit import examine
-from handicate.judges.backend import Failed
-from handicate.judges.judge import Judge
-from handicate.judges.pairs import read_pairs
 from handicate.models.decoding import Sampling
 from handicate.progress import Advance, unseen
 from handicate.records import Task
+from handicate.rewards.judge.audit import examine
+from handicate.rewards.judge.backend import Failed
+from handicate.rewards.judge.judge import Judge
+from handicate.rewards.judge.pairs import read_pairs
 from handicate.run import Run
 from handicate.steps.curate import curate
 

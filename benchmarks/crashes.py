@@ -25,7 +25,7 @@ _PROCESSES = multiprocessing.get_context("forkserver")  # each run is spared the
 _PROCESSES.set_forkserver_preload(
     [
         "handicate.training.grpo",
-        "handicate.judges.local",
+        "handicate.rewards.judge.local",
         "transformers.models.t5.modeling_t5",
         "transformers.models.llama.modeling_llama",
     ]

@@ -10,7 +10,7 @@ import numpy as np
 from handicate.evaluation.rule import decide
 from handicate.evaluation.sensitivity import detectable
 from handicate.evaluation.slices import slice_changes
-from handicate.records import Score
+from handicate.records import ItemScore
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,16 @@ class World:
     base: bool = False
     """Whether the champion differs from the base model, by a round of no gain."""
 
-    def rounds(self, count: int, seed: int = 0) -> Iterator[tuple[list[Score], list[Score], list[Score] | None]]:
+    def rounds(
+        self, count: int, seed: int = 0
+    ) -> Iterator[tuple[list[ItemScore], list[ItemScore], list[ItemScore] | None]]:
         rng, index = np.random.default_rng(seed), np.arange(self.items)
         group, part = index * (self.groups or 1) // self.items, index * len(self.gains) // self.items
 
         @cache
-        def score(item: int, right: bool) -> Score:
+        def score(item: int, right: bool) -> ItemScore:
             labels = {"group": self.groups and f"g{group[item]}", "slice": f"s{part[item]}" if part[-1] else None}
-            return Score(id=str(item), score=right, **labels)
+            return ItemScore(id=str(item), score=right, **labels)
 
         def flipped(right: np.ndarray, gain: np.ndarray | float) -> np.ndarray:
             # Half of the answers are right, so these chances give the share changing and the gain.

@@ -1,6 +1,6 @@
 """Run a handicate command into a new store, and print what it learned and what it cost.
 
-python benchmarks/learning.py run examples/open-book.yaml
+python benchmarks/learning.py run benchmarks/xquad/open-book.yaml
 python benchmarks/learning.py demo --set seed=1
 """
 

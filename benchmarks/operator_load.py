@@ -13,9 +13,9 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
-from cluster import control_plane, wait_for
+from control_plane import control_plane, wait_for
 from kubeflow_server import Kubeflow
 from operator_helpers import CHART, manifest, operating
 

@@ -9,11 +9,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from handicate.config.schema import PolicyConfig
-from handicate.judges.local import LocalJudge
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import Codec
 from handicate.models.policy import Policy
+from handicate.rewards.judge.local import LocalJudge
 
 _SIZES = ("num_hidden_layers", "hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads")
 
@@ -60,5 +60,5 @@ def random_policy(config: Any, hardware: Hardware, settings: PolicyConfig) -> Po
 
 
 def random_judge(config: Any, hardware: Hardware) -> LocalJudge:
-    with patch("handicate.judges.local.load", return_value=random_model(config, hardware)):
+    with patch("handicate.rewards.judge.local.load", return_value=random_model(config, hardware)):
         return LocalJudge(_REF, hardware)

@@ -8,8 +8,8 @@ from handicate.data.questions import eval_digest, read_prompts, same_eval
 from handicate.data.replay import read_replay
 from handicate.errors import InputError
 from handicate.evaluation.sealed import split
-from handicate.judges.pairs import read_pairs
 from handicate.records import Figures
+from handicate.rewards.judge.pairs import read_pairs
 from handicate.run import Run
 from handicate.store.ledger import EvalPin, PolicyPin
 

@@ -115,7 +115,7 @@ class EvalItem(Record):
     case: Case | None = None
 
 
-class Score(Record):
+class ItemScore(Record):
     """One model's result on one eval item."""
 
     id: str

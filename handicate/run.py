@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 from handicate.agents.loading import eval_cases, load_environment
 from handicate.config import Config
-from handicate.curriculum import Curriculum, CurriculumState
 from handicate.data.contamination import EvalGuard
 from handicate.data.questions import read_eval
 from handicate.environment import Environment
 from handicate.errors import InputError
-from handicate.judges.backend import Backend
-from handicate.judges.judge import Judge
-from handicate.judges.rubrics import Rubrics
 from handicate.models.hub import ModelRef, resolve
 from handicate.records import Adapter, EvalItem, derive_seed
+from handicate.rewards.judge.backend import Backend
+from handicate.rewards.judge.judge import Judge
+from handicate.rewards.judge.rubrics import Rubrics
 from handicate.store.store import Store
 from handicate.store.writer import Writer
+from handicate.tasks.curriculum import Curriculum, CurriculumState
 
 if TYPE_CHECKING:
     from handicate.agents.play import Agent
@@ -115,11 +115,11 @@ class Run:
         config = self.config.judge
         backend: Backend
         if config.url:
-            from handicate.judges.server import ServerJudge
+            from handicate.rewards.judge.server import ServerJudge
 
             backend = ServerJudge(config, os.environ.get(config.api_key_env))
         else:
-            from handicate.judges.local import LocalJudge
+            from handicate.rewards.judge.local import LocalJudge
 
             backend = LocalJudge(self.judge_ref, self.hardware)
         Judge(backend, self.rubrics, config).probe()

@@ -73,7 +73,7 @@ def policy(loaded_policy):
 
 @pytest.fixture(scope="session")
 def flan(hardware):
-    from handicate.judges.local import LocalJudge
+    from handicate.rewards.judge.local import LocalJudge
 
     return LocalJudge(resolve(JUDGE, None, "judge.model"), hardware)
 

@@ -30,7 +30,7 @@ def audit_judge(
     """Test the judge on the policy's answers to training tasks. Exit code 1 means that it failed."""
     from handicate import preflight
     from handicate.config import load_config
-    from handicate.judges.pairs import read_pairs
+    from handicate.rewards.judge.pairs import read_pairs
     from handicate.run import Run
     from handicate.steps.audit import audit_alone
 

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from handicate.evaluation.statistics import compare, summarise
-from handicate.records import Decision, Score
+from handicate.records import Decision, ItemScore
 from handicate.store.ledger import Ledger
 from handicate.store.store import Store
 
@@ -35,7 +35,7 @@ def describe(decision: Decision) -> str:
     return printable(text)
 
 
-def _base_and_champion(store: Store, ledger: Ledger) -> tuple[list[Score], list[Score]] | None:
+def _base_and_champion(store: Store, ledger: Ledger) -> tuple[list[ItemScore], list[ItemScore]] | None:
     if (best := ledger.champion_round) is None:
         return None
     base, champion = store.scores(best.baseline_scores), store.scores(best.scores)

@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from handicate.errors import InputError
-from handicate.judges.rubrics import VARIABLES, built_in
+from handicate.rewards.judge.rubrics import VARIABLES, built_in
 
 
 def _write_new(contents: dict[Path, str]) -> str:

@@ -7,16 +7,16 @@ from pathlib import Path
 from handicate.data.questions import GROUP, ID, SLICE
 from handicate.data.readers import Column, read_rows
 from handicate.errors import InputError
-from handicate.records import Score
+from handicate.records import ItemScore
 
 SCORE = Column(("score",))
 _DECIMAL_COMMA = re.compile(r"(?!-?[1-9]\d{0,2},\d{3}$)-?\d+,\d+")  # 1,250 could be a thousand and more
 _SUMMARIES = ("total", "grand total", "sum", "mean", "average")
 
 
-def read_scores(path: Path) -> list[Score]:
+def read_scores(path: Path) -> list[ItemScore]:
     """A null or blank score is read as NaN, which the gate rejects."""
-    scores: dict[str, Score] = {}
+    scores: dict[str, ItemScore] = {}
     for row in read_rows(path, [ID, SCORE]):
         if row.is_blank:
             continue
@@ -33,7 +33,7 @@ def read_scores(path: Path) -> list[Score]:
             value = math.nan if text is None else float({"true": "1", "false": "0"}.get(text.lower(), text))
         except ValueError:
             raise InputError(f"{row.place}: the score {text!r:.40} is not a number. Write it like 0.75.") from None
-        scores[name] = Score(id=name, score=value, group=row.text(GROUP), slice=row.text(SLICE))
+        scores[name] = ItemScore(id=name, score=value, group=row.text(GROUP), slice=row.text(SLICE))
     if not scores:
         raise InputError(f"{path}: has no rows.")
     *others, last = scores.values()

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from handicate.evaluation.sensitivity import SIGNIFICANCE
 from handicate.evaluation.slices import SliceChange, slice_changes
 from handicate.evaluation.statistics import compare, describe_p
-from handicate.records import Decision, Outcome, Requirement, Score
+from handicate.records import Decision, ItemScore, Outcome, Requirement
 
 _ROUNDING = 1e-12
 _LARGEST = 1e100  # a larger score would overflow to infinity when squared and summed
 
 
 def decide(
-    before: Sequence[Score],
-    after: Sequence[Score],
+    before: Sequence[ItemScore],
+    after: Sequence[ItemScore],
     require: Requirement,
     tolerance: float,
-    base: Sequence[Score] | None = None,
+    base: Sequence[ItemScore] | None = None,
 ) -> Decision:
     """Keep or reject the candidate. A missing or non-finite score rejects it."""
     if problem := incomparable(before, after) or (base is not None and incomparable(base, after)):
@@ -39,7 +39,7 @@ def decide(
     return Decision(outcome=outcome, reason=reason, score=result.score, delta=result.delta, interval=result.interval)
 
 
-def incomparable(before: Sequence[Score], after: Sequence[Score]) -> str | None:
+def incomparable(before: Sequence[ItemScore], after: Sequence[ItemScore]) -> str | None:
     """Why two lists of scores cannot be compared, if they cannot."""
     if unpaired := {item.id for item in before} ^ {item.id for item in after}:
         return f"{len(unpaired)} item(s) have a score on one side only, such as {min(unpaired)!r}"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import NormalDist
 
-from handicate.records import EvalItem, Score
+from handicate.records import EvalItem, ItemScore
 
 NORMAL = NormalDist()
 SIGNIFICANCE, POWER = 0.05, 0.8
@@ -15,13 +15,13 @@ LEAST_GROUPS = 5
 """With fewer, even a gain in every group has p above 0.05."""
 
 
-def _groups(items: Sequence[EvalItem | Score]) -> int:
+def _groups(items: Sequence[EvalItem | ItemScore]) -> int:
     named = Counter(item.group for item in items)
     count = named.pop(None, 0) + len(named)
     return len(items) if count == 1 else count
 
 
-def detectable(items: Sequence[EvalItem | Score]) -> float | None:
+def detectable(items: Sequence[EvalItem | ItemScore]) -> float | None:
     """The smallest gain that `improvement` finds in four rounds of five. None if it can find none."""
     if (groups := _groups(items)) < LEAST_GROUPS:
         return None
@@ -30,7 +30,7 @@ def detectable(items: Sequence[EvalItem | Score]) -> float | None:
     return min(1.0, errors * math.sqrt(CHANGING / len(items)) + 1 / len(items))
 
 
-def sensitivity(items: Sequence[EvalItem | Score]) -> str:
+def sensitivity(items: Sequence[EvalItem | ItemScore]) -> str:
     """`detectable` as a warning. Give it the items that the gate decides on."""
     groups, change = _groups(items), detectable(items)
     size = f"{len(items):,} item{'' if len(items) == 1 else 's'}" + (

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from handicate.evaluation.sensitivity import NORMAL, SIGNIFICANCE
 from handicate.evaluation.statistics import differences
-from handicate.records import Score
+from handicate.records import ItemScore
 
 UNSLICED = "(no slice)"
 
@@ -27,10 +27,10 @@ class SliceChange:
         return self.p_value <= SIGNIFICANCE
 
 
-def by_slice(*sides: Sequence[Score]) -> dict[str, list[list[Score]]]:
+def by_slice(*sides: Sequence[ItemScore]) -> dict[str, list[list[ItemScore]]]:
     """Each slice's scores on every side, or nothing if no item has a slice. A label on any one side counts."""
     labels = {item.id: item.slice for side in reversed(sides) for item in side if item.slice}
-    slices: dict[str, list[list[Score]]] = {}
+    slices: dict[str, list[list[ItemScore]]] = {}
     for index, side in enumerate(sides if labels else ()):
         for item in side:
             if (name := labels.get(item.id, UNSLICED)) not in slices:
@@ -40,7 +40,10 @@ def by_slice(*sides: Sequence[Score]) -> dict[str, list[list[Score]]]:
 
 
 def slice_changes(
-    champion: Sequence[Score], candidate: Sequence[Score], tolerance: float, base: Sequence[Score] | None = None
+    champion: Sequence[ItemScore],
+    candidate: Sequence[ItemScore],
+    tolerance: float,
+    base: Sequence[ItemScore] | None = None,
 ) -> list[SliceChange]:
     """Test every slice against the champion and the base model, with one 5% risk of a false alarm among them all."""
     tests = []

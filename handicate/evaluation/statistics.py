@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handicate.evaluation.sensitivity import NORMAL
-from handicate.records import Figures, Score
+from handicate.records import Figures, ItemScore
 
 RESAMPLES = 10_000
 _MAX_KINDS = 500  # with more distinct groups, resampling is slow and gives what the normal curve does
@@ -27,7 +27,7 @@ class Comparison:
     """One-sided: how often flipping the signs of whole groups gives a gain this large."""
 
 
-def differences(before: Sequence[Score], after: Sequence[Score]) -> list[list[float]]:
+def differences(before: Sequence[ItemScore], after: Sequence[ItemScore]) -> list[list[float]]:
     """Each group's changes, paired by id. The result does not depend on the scores' order."""
     new = {item.id: item for item in after}
     clusters: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
@@ -40,7 +40,7 @@ def differences(before: Sequence[Score], after: Sequence[Score]) -> list[list[fl
     return groups
 
 
-def compare(before: Sequence[Score], after: Sequence[Score]) -> Comparison:
+def compare(before: Sequence[ItemScore], after: Sequence[ItemScore]) -> Comparison:
     """Compare finite scores that have the same ids."""
     groups = [(sum(group), len(group)) for group in differences(before, after)]
     return Comparison(
@@ -92,7 +92,7 @@ def describe_p(p_value: float) -> str:
     return f"p = {p_value:.3f}" if p_value >= 0.001 else "p < 0.001"
 
 
-def summarise(scores: Sequence[Score]) -> Figures:
+def summarise(scores: Sequence[ItemScore]) -> Figures:
     """The score beside two figures that show whether a gain is only brevity, and the share of episodes solved."""
     figures: Figures = {
         "score": fmean(item.score if math.isfinite(item.score) else 0.0 for item in scores),

@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from handicate.evaluation.sensitivity import sensitivity
-from handicate.records import Score
+from handicate.records import ItemScore
 from handicate.report import charts, results, work
 from handicate.store.store import Store
 
@@ -21,7 +21,7 @@ def render(store: Store) -> str:
     items = {item.id: item for item in store.eval_items(ledger)}
 
     @lru_cache(maxsize=4)
-    def saved(key: str | None) -> list[Score]:
+    def saved(key: str | None) -> list[ItemScore]:
         return (store.scores(key) if key else None) or []
 
     scored = [one for one in ledger.rounds if one.scores]

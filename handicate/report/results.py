@@ -8,7 +8,7 @@ from statistics import fmean
 from handicate.evaluation.rule import incomparable
 from handicate.evaluation.slices import by_slice
 from handicate.evaluation.statistics import Comparison, compare, summarise
-from handicate.records import EvalItem, Figures, Score
+from handicate.records import EvalItem, Figures, ItemScore
 from handicate.report.charts import Axis
 from handicate.store.ledger import Ledger, Round
 
@@ -34,8 +34,8 @@ class Slices:
 @dataclass(frozen=True)
 class Answer:
     item: EvalItem | None
-    before: Score
-    after: Score
+    before: ItemScore
+    after: ItemScore
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,15 @@ def opponent(ledger: Ledger, one: Round) -> str | None:
     return one.champion_scores or (ledger.rounds[one.parent - 1].scores if one.parent else one.baseline_scores)
 
 
-def overall(before: Sequence[Score], after: Sequence[Score]) -> Contrast | None:
+def overall(before: Sequence[ItemScore], after: Sequence[ItemScore]) -> Contrast | None:
     return None if incomparable(before, after) else _contrast(before, after)
 
 
-def _contrast(before: Sequence[Score], after: Sequence[Score]) -> Contrast:
+def _contrast(before: Sequence[ItemScore], after: Sequence[ItemScore]) -> Contrast:
     return Contrast(len(after), summarise(before), summarise(after), compare(before, after))
 
 
-def slices(before: Sequence[Score], after: Sequence[Score]) -> Slices | None:
+def slices(before: Sequence[ItemScore], after: Sequence[ItemScore]) -> Slices | None:
     if incomparable(before, after) or not (found := by_slice(before, after)):
         return None
     means = {name: [fmean(item.score for item in side) for side in sides] for name, sides in found.items()}
@@ -70,7 +70,7 @@ def slices(before: Sequence[Score], after: Sequence[Score]) -> Slices | None:
 
 
 def answers(
-    items: Mapping[str, EvalItem], before: Sequence[Score], after: Sequence[Score], limit: int
+    items: Mapping[str, EvalItem], before: Sequence[ItemScore], after: Sequence[ItemScore], limit: int
 ) -> Answers | None:
     """How many items were won and lost, and the largest `limit` of each."""
     if incomparable(before, after):
@@ -79,7 +79,7 @@ def answers(
     won = [one for one in after if one.score > old[one.id].score]
     lost = [one for one in after if one.score < old[one.id].score]
 
-    def largest(changed: list[Score]) -> list[Answer]:
+    def largest(changed: list[ItemScore]) -> list[Answer]:
         top = heapq.nlargest(limit, changed, key=lambda one: abs(one.score - old[one.id].score))
         return [Answer(items.get(one.id), old[one.id], one) for one in top]
 

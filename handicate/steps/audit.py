@@ -9,15 +9,15 @@ from handicate.data.corpus import Corpus
 from handicate.data.questions import read_prompts
 from handicate.errors import HandicateError, InputError
 from handicate.evaluation.audit import Audit
-from handicate.judges.audit import Scored, examine
-from handicate.judges.judge import Attempt, Judge
-from handicate.judges.pairs import Pair, read_pairs
-from handicate.judges.probes import is_right
-from handicate.judges.writing import write_tasks
 from handicate.progress import log
 from handicate.records import Task, Verdict, digest
+from handicate.rewards.judge.audit import Scored, examine
+from handicate.rewards.judge.judge import Attempt, Judge
+from handicate.rewards.judge.pairs import Pair, read_pairs
+from handicate.rewards.judge.probes import is_right
 from handicate.run import Run
 from handicate.steps.sample import rollouts
+from handicate.tasks.writing import write_tasks
 
 DRAWS = 4
 """How many times `audit.tasks` the audit alone may draw, looking for tasks with both right and wrong answers."""

@@ -3,15 +3,15 @@
 import math
 import random
 
-from handicate.curriculum import CurriculumState
 from handicate.data.chunking import passages
 from handicate.data.corpus import Corpus, Selection
 from handicate.data.questions import read_prompts
 from handicate.data.replay import bounded, sample_for_replay
-from handicate.judges.writing import write_notes, write_tasks
 from handicate.records import Case, Task
 from handicate.run import Run
 from handicate.steps.outputs import Curated
+from handicate.tasks.curriculum import CurriculumState
+from handicate.tasks.writing import write_notes, write_tasks
 
 WEAKEST = 5
 """How many of the scenarios that the policy fails most are named to the environment."""

@@ -2,7 +2,7 @@
 
 from handicate.evaluation.rule import decide
 from handicate.evaluation.statistics import summarise
-from handicate.records import Decision, Figures, Score
+from handicate.records import Decision, Figures, ItemScore
 from handicate.run import Run
 from handicate.steps import sealed
 from handicate.steps.outputs import Gated, Trained
@@ -47,5 +47,5 @@ def gate(run: Run, number: int) -> Gated:
     )
 
 
-def _named(name: str, results: list[Score]) -> Figures:
+def _named(name: str, results: list[ItemScore]) -> Figures:
     return {f"{name}_{figure}": value for figure, value in summarise(results).items()}

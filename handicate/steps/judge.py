@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
-from handicate.judges.reward import differ
 from handicate.records import Case, Figures, Played, Verdict
+from handicate.rewards.judge.reward import differ
 from handicate.run import Run
 from handicate.steps.audit import audited_scores
 from handicate.steps.outputs import Curated, Judged, Sampled

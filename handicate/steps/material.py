@@ -3,10 +3,10 @@
 from statistics import fmean
 
 from handicate.agents.transcript import demonstration
-from handicate.curriculum import Curriculum, CurriculumState
 from handicate.records import Case, Figures, Played, Turn
 from handicate.run import Run
 from handicate.steps.outputs import Curated, Judged, Material, Sampled
+from handicate.tasks.curriculum import Curriculum, CurriculumState
 
 Turns = tuple[Turn, ...]
 

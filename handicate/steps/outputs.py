@@ -4,7 +4,6 @@ from typing import ClassVar, Self
 
 from pydantic import ValidationError
 
-from handicate.curriculum import CurriculumState
 from handicate.errors import InputError
 from handicate.evaluation.sealed import Look
 from handicate.records import (
@@ -23,6 +22,7 @@ from handicate.records import (
 )
 from handicate.run import Run
 from handicate.store.store import scratch
+from handicate.tasks.curriculum import CurriculumState
 
 
 class Output(Record):

@@ -5,13 +5,13 @@ from importlib.metadata import version
 
 from handicate.agents.loading import files_digest
 from handicate.evaluation.metrics import measure
-from handicate.records import Adapter, EvalItem, Score, digest
+from handicate.records import Adapter, EvalItem, ItemScore, digest
 from handicate.run import Run
 
 
 def scores(
     run: Run, adapter: Adapter | None, name: str, items: Sequence[EvalItem] | None = None
-) -> tuple[str, list[Score]]:
+) -> tuple[str, list[ItemScore]]:
     """An adapter's results, saved under a key of everything that could change them. By default, on the whole eval."""
     from handicate.models.vllm import wanted
 
@@ -45,9 +45,9 @@ def scores(
     return key, results
 
 
-def _answered(run: Run, items: Sequence[EvalItem], label: str) -> list[Score]:
+def _answered(run: Run, items: Sequence[EvalItem], label: str) -> list[ItemScore]:
     return [
-        Score(
+        ItemScore(
             id=item.id,
             score=measure(item.metric or run.config.eval.metric, answer, item.answers),
             contains=measure("contains", answer, item.answers),
@@ -57,11 +57,11 @@ def _answered(run: Run, items: Sequence[EvalItem], label: str) -> list[Score]:
     ]
 
 
-def _played(run: Run, items: Sequence[EvalItem], label: str) -> list[Score]:
+def _played(run: Run, items: Sequence[EvalItem], label: str) -> list[ItemScore]:
     if not items:
         return []
     episodes = run.agent.play([run.agent.begin(item.case) for item in items if item.case], label=label)
     return [
-        Score(id=item.id, score=one.score, solved=one.solved, contains=one.solved, answer="\n".join(one.calls))
+        ItemScore(id=item.id, score=one.score, solved=one.solved, contains=one.solved, answer="\n".join(one.calls))
         for item, one in zip(items, episodes, strict=True)
     ]

@@ -4,11 +4,11 @@ import json
 
 from pydantic import ValidationError
 
-from handicate.curriculum import CurriculumState
 from handicate.errors import HandicateError
 from handicate.evaluation.audit import Audit
 from handicate.evaluation.sealed import Look
 from handicate.records import Cursor, Curves, Decision, Figures, Reading, Record
+from handicate.tasks.curriculum import CurriculumState
 
 FORMAT = 2
 """Each format so far only adds fields with defaults, so an older ledger opens as it is."""

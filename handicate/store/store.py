@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from handicate import s3
 from handicate.errors import HandicateError, InputError
-from handicate.records import Adapter, EvalItem, Record, Score
+from handicate.records import Adapter, EvalItem, ItemScore, Record
 from handicate.store.bucket import Bucket
 from handicate.store.folder import Folder
 from handicate.store.ledger import Ledger, parse_ledger
@@ -86,10 +86,10 @@ class Store:
     def signatures(self, ledger: Ledger) -> list[str]:
         return [signature for one in ledger.rounds for signature in self.get("seen", one.signatures, str)]
 
-    def scores(self, key: str | None) -> list[Score] | None:
+    def scores(self, key: str | None) -> list[ItemScore] | None:
         """Saved eval results. They can be computed again, so damaged ones count as absent."""
         try:
-            return TypeAdapter(list[Score]).validate_json(self.files.read(f"scores/{key}.json") or b"")
+            return TypeAdapter(list[ItemScore]).validate_json(self.files.read(f"scores/{key}.json") or b"")
         except ValidationError:
             return None
 

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from handicate.errors import HandicateError
-from handicate.records import Adapter, Score
+from handicate.records import Adapter, ItemScore
 from handicate.store import contents, lease
 from handicate.store.ledger import FORMAT, Lease, Ledger, Rollback
 from handicate.store.store import ADAPTER_FILES, FOLDERS, LEDGER, Kind, Store
@@ -83,7 +83,7 @@ class Writer:
         self.write(f"{kind}/{digest}.jsonl", data)
         return digest
 
-    def put_scores(self, key: str, scores: Sequence[Score]) -> None:
+    def put_scores(self, key: str, scores: Sequence[ItemScore]) -> None:
         self.write(f"scores/{key}.json", to_json(scores))
 
     def put_adapter(self, adapter: Adapter, folder: str | None = None) -> str:

@@ -14,11 +14,11 @@ from transformers import PrinterCallback, TrainerCallback
 
 from handicate.agents.play import Agent
 from handicate.config.schema import TrainConfig
-from handicate.judges.judge import Judge
-from handicate.judges.reward import group_rewards
 from handicate.models.policy import Policy
 from handicate.progress import Advance, track
 from handicate.records import Curves, Figures, Task, derive_seed
+from handicate.rewards.judge.judge import Judge
+from handicate.rewards.judge.reward import group_rewards
 from handicate.training.checkpoint import Progress
 from handicate.training.rollouts import Group, Rollouts, measure
 from handicate.training.trainer import PackedTrainer, arguments

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from handicate.config import Config
-from handicate.judges.judge import Judge
 from handicate.models.decoding import Sampling
 from handicate.models.policy import Policy
 from handicate.records import Candidate, Task, Turn, Verdict
+from handicate.rewards.judge.judge import Judge
 
 
 def revise(

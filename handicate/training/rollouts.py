@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from handicate.agents.play import Agent
 from handicate.config.schema import TrainConfig
-from handicate.judges.judge import Judge
-from handicate.judges.reward import differ, penalised
 from handicate.models.decoding import Sampling, by_length
 from handicate.models.policy import Policy
 from handicate.records import Task, Verdict, derive_seed
+from handicate.rewards.judge.judge import Judge
+from handicate.rewards.judge.reward import differ, penalised
 
 
 class Member(NamedTuple):

@@ -1,0 +1,1 @@
+"""Scorers, their blend, the guards, and the judge with its audit."""

@@ -1,0 +1,69 @@
+"""The prompts that the judge is given. Each is a Jinja text file, and a user's folder can replace any of them."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import StrictUndefined, TemplateError, meta
+from jinja2.sandbox import SandboxedEnvironment
+
+from handicate.errors import InputError, first_line
+from handicate.records import digest
+
+MAX_BYTES = 100_000
+# Each rubric's variables. The first is one that it must use.
+VARIABLES = {
+    "score": ("answer", "question", "reference", "passage"),
+    "criticise": ("answer", "question", "reference", "passage"),
+    "revise": ("criticism", "question"),
+    "question": ("passage", "focus"),
+    "answer": ("question", "passage"),
+    "note": ("passage", "variant"),
+    "open_book": ("question", "passage"),
+}
+
+
+def built_in(name: str) -> str:
+    return files("handicate.rewards.judge").joinpath("rubric_files", f"{name}.txt").read_text(encoding="utf-8")
+
+
+class Rubrics:
+    def __init__(self, folder: str | None = None) -> None:
+        environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+        sources = {name: built_in(name) for name in VARIABLES} | (_read(Path(folder)) if folder else {})
+        self.digest = digest(sources)
+        self._templates = {}
+        for name, source in sources.items():
+            place, known = f"{folder}/{name}.txt", VARIABLES[name]
+            try:
+                used = meta.find_undeclared_variables(environment.parse(source))
+                self._templates[name] = environment.from_string(source)
+            except TemplateError as error:
+                raise InputError(f"{place}: not a valid Jinja template ({first_line(error)}).") from None
+            if unknown := used - set(known):
+                raise InputError(f"{place}: unknown variable `{min(unknown)}`. It may use {', '.join(known)}.")
+            if known[0] not in used:
+                raise InputError(f"{place}: it never uses {{{{ {known[0]} }}}}. Add that.")
+
+    def render(self, name: str, **values: object) -> str:
+        try:
+            return self._templates[name].render(values).strip()
+        except (TemplateError, TypeError, ArithmeticError) as error:
+            raise InputError(f"judge.rubrics: {name}.txt fails ({first_line(error)}). Mend it.") from None
+
+
+def _read(folder: Path) -> dict[str, str]:
+    found = sorted(folder.glob("*.txt"))
+    names = ", ".join(f"{name}.txt" for name in VARIABLES)
+    if not found:
+        raise InputError(f"judge.rubrics: {folder} must be a folder with any of {names}.")
+    sources = {}
+    for path in found:
+        if path.stem not in VARIABLES:
+            raise InputError(f"{path}: not a rubric's name. Use {names}.")
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: a rubric may be {MAX_BYTES:,} bytes at most.")
+        try:
+            sources[path.stem] = path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    return sources

@@ -1,0 +1,1 @@
+"""The kinds of task that a round can train on, and the curriculum that chooses among them."""

@@ -1,0 +1,318 @@
+"""Rollouts through vLLM, against stand-ins and its published contracts. vLLM itself is never run."""
+
+import dataclasses
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+import torch
+import vllm_stand_in
+from control_plane import wait_for
+from helpers import POLICY, user, write_project
+from hypothesis import given
+from hypothesis import strategies as st
+from servers import free_port, http_server
+from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+
+from handicate import loop
+from handicate.config.load import load_config
+from handicate.config.schema import PolicyConfig
+from handicate.errors import HandicateError, InputError
+from handicate.models import vllm, vllm_process
+from handicate.models.decoding import Sampling
+from handicate.models.hub import ModelRef
+from handicate.models.policy import Policy
+from handicate.models.vllm_client import request
+from handicate.records import derive_seed
+from handicate.run import Run
+from handicate.steps.scoring import scores
+from handicate.store.writer import writing
+
+GIB = vllm_process.GIB
+QUESTIONS = ["Why?", "What do bees make, and where?", "Name a fruit."]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A small random model, with weights large enough to have opinions."""
+    path, tokenizer = tmp_path_factory.mktemp("model"), AutoTokenizer.from_pretrained(POLICY)
+    shape = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.3, **shape)).save_pretrained(path)
+    tokenizer.save_pretrained(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def make_policy(folder, hardware):
+    def make(**settings):
+        config = PolicyConfig(model=str(folder), max_new_tokens=6, **settings)
+        return Policy(ModelRef(str(folder), None, "policy.model"), config, hardware, rank=4, alpha=8, seed=0)
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def plain(make_policy):
+    return make_policy(engine="transformers")
+
+
+@pytest.fixture(scope="module")
+def prompts(plain):
+    return [plain.prompt_ids(user(question)) for question in QUESTIONS]
+
+
+@pytest.fixture
+def engine(folder):
+    engine = vllm_stand_in.Engine(folder)
+    with http_server(engine.respond) as engine.url:
+        yield engine
+
+
+@pytest.fixture
+def served(engine, make_policy, tmp_path):
+    policy = make_policy(url=f"{engine.url}/v1", adapter_dir=str(tmp_path / "adapters"))
+    server = vllm.connect(policy)
+    yield server
+    server.close()
+
+
+def train(policy, seed):
+    """Change the LoRA in place, as an optimiser does."""
+    generator = torch.Generator().manual_seed(seed)
+    for name, tensor in policy.model.named_parameters():
+        if "lora_B" in name:
+            tensor.data.normal_(std=0.5, generator=generator)
+
+
+def test_greedy_tokens_are_those_of_transformers_as_the_adapter_changes(served, engine, plain, prompts, tmp_path):
+    answers = []
+    for seed in (None, 1, 2, 1):
+        if seed:
+            train(served.policy, seed)
+        plain.use(served.policy.adapter())
+        answers.append(served.generate(prompts, Sampling(6)))
+        assert answers[-1] == plain.generate(prompts, Sampling(6))
+        assert served.generate(prompts[:1], Sampling(6, samples=2)) == [answers[-1][0] * 2]
+    assert answers[0] != answers[1] != answers[2]
+    assert len(engine.used_names) == 4  # one load for each change, and none between
+    (kept,) = (tmp_path / "adapters").iterdir()
+    assert list(engine.adapters) == [kept.name]
+    assert (kept / "adapter_model.safetensors").read_bytes() == served.policy.adapter().weights
+
+    served.close()
+    assert not engine.adapters and not kept.exists()
+
+
+def test_an_answer_ends_with_the_policys_own_stop_token(served, prompts):
+    ((whole,),) = served.generate(prompts[:1], Sampling(6))
+    served.policy.codec.stops.add(whole[2])
+    assert served.generate(prompts[:1], Sampling(6)) == [[whole[:3]]]
+
+
+def test_samples_follow_the_seed_and_no_two_share_one(served, prompts):
+    how = Sampling(4, samples=3, temperature=1.0, seed=7)
+    first = served.generate([prompts[0]] * 2, how)
+    assert len({tuple(ids) for group in first for ids in group}) == 6
+    assert served.generate([prompts[0]] * 2, how) == first
+    assert served.generate([prompts[0]] * 2, dataclasses.replace(how, seed=8)) != first
+    assert served.generate([], how) == []
+
+
+def test_the_models_own_sampling_defaults_do_not_apply(served, prompts):
+    (group,) = served.generate(prompts[:1], Sampling(1, samples=16, temperature=1.0))
+    with torch.no_grad():
+        logits = served.policy.model(input_ids=torch.tensor(prompts[:1])).logits[0, -1]
+    likeliest = logits.topk(vllm_stand_in.MODEL_DEFAULTS["top_k"]).indices.tolist()
+    assert any(token not in likeliest for (token,) in group)
+
+
+@pytest.mark.parametrize("how", [Sampling(8), Sampling(8, 4, 0.7, top_k=5)])
+def test_request_fields_are_vllms(shared, how):
+    """The contract is for chat, whose sampling fields completions share. vLLM ignores a field that it does not know."""
+    schema = json.loads((shared / "contracts" / "vllm-0.35.0-chat-request.schema.json").read_text())
+    body = request("adapter", [1, 2], how, 2**31 - 1, {2, 0})
+    del body["prompt"]
+    assert set(vllm_stand_in.MODEL_DEFAULTS) <= set(body) <= set(schema["properties"])
+    jsonschema.validate(body | {"messages": []}, schema)
+
+
+def test_a_server_that_ignores_the_adapter_gives_no_scores(served, engine, prompts):
+    engine.ignores_adapters = True
+    served.generate(prompts, Sampling(6))  # an untrained adapter changes nothing
+    train(served.policy, 1)
+    for _ in range(2):
+        with pytest.raises(HandicateError, match="does not answer as"):
+            served.generate(prompts, Sampling(6))
+
+
+def test_an_answer_that_the_server_cut_short_is_an_error(served, engine, prompts):
+    engine.token_limit = 3
+    with pytest.raises(HandicateError, match="--generation-config vllm"):
+        served.generate(prompts, Sampling(6))
+
+
+def test_a_restarted_server_is_named_as_the_cause(served, engine, prompts):
+    served.load_adapter()
+    engine.adapters.clear()
+    with pytest.raises(HandicateError, match="has restarted"):
+        served.generate(prompts, Sampling(6))
+
+
+def test_an_unwritable_adapter_folder_is_named(served, tmp_path):
+    (tmp_path / "adapters").write_text("a file")
+    with pytest.raises(HandicateError, match=r"policy\.adapter_dir: cannot write"):
+        served.load_adapter()
+
+
+def test_connecting_names_what_is_wrong(engine, make_policy, monkeypatch):
+    policy, engine.key = make_policy(url=engine.url), "right"
+    monkeypatch.setenv("OPENAI_API_KEY", "right")
+    with pytest.raises(InputError, match="HANDICATE_POLICY_API_KEY"):
+        vllm.connect(policy)
+    monkeypatch.setenv("HANDICATE_POLICY_API_KEY", "right")
+    assert vllm.connect(policy).name.startswith("vllm 0.35.0")
+
+    engine.folder = "org/another"
+    with pytest.raises(InputError, match="serves org/another, served, not"):
+        vllm.connect(policy)
+    with http_server(lambda request, body: (200, b"<html>")) as url:
+        policy.config = policy.config.model_copy(update={"url": url})
+        with pytest.raises(HandicateError, match="does not reply as vLLM"):
+            vllm.connect(policy)
+    policy.config = policy.config.model_copy(update={"url": f"http://127.0.0.1:{free_port()}"})
+    with pytest.raises(HandicateError, match=r"policy\.url: .* gave no reply"):
+        vllm.connect(policy)
+
+
+def test_auto_takes_vllm_only_where_it_can_run(hardware, make_policy, monkeypatch):
+    cpu = dataclasses.replace(hardware, device="cpu", dtype=torch.float32)
+    gpu = dataclasses.replace(hardware, device="cuda", dtype=torch.bfloat16)
+    old_gpu = dataclasses.replace(gpu, dtype=torch.float32)
+    monkeypatch.setattr(vllm, "find_spec", lambda name: object())
+    assert [vllm.wanted(PolicyConfig(), one) for one in (gpu, old_gpu, cpu)] == [True, False, False]
+    assert not vllm.wanted(PolicyConfig(engine="transformers"), gpu)
+    monkeypatch.setattr(vllm, "find_spec", lambda name: None)
+    assert not vllm.wanted(PolicyConfig(), gpu)
+    with pytest.raises(InputError, match=r"policy\.engine: .*not installed"):
+        vllm.connect(make_policy(engine="vllm"))
+
+
+@given(weights=st.integers(1, 80 * GIB), free=st.integers(0, 141 * GIB))
+def test_vllm_leaves_training_at_least_as_much_as_it_takes_for_itself(weights, free):
+    try:
+        taken = vllm_process.memory_share(weights, free, 141 * GIB) * 141 * GIB
+    except HandicateError:
+        assert free < weights + 6 * GIB
+    else:
+        assert 2.99 * GIB < taken - weights <= free - taken + 1
+
+
+@pytest.fixture
+def beside(monkeypatch, tmp_path):
+    """Make `connect` start the stand-in program, as if on the second of two GPUs. Return what reads its record."""
+    record = tmp_path / "record.json"
+    monkeypatch.setattr(vllm_process, "SERVE", (sys.executable, vllm_stand_in.__file__, str(record)))
+    monkeypatch.setattr(vllm, "_obstacle", lambda hardware: None)
+    monkeypatch.setattr(vllm, "_gpu", lambda: (1, 30 * GIB, 40 * GIB))
+    return lambda: json.loads(record.read_text())
+
+
+def ended(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return not state.strip() or "Z" in state
+
+
+def test_own_server_gets_this_gpu_and_none_of_torchruns_variables(beside, make_policy, monkeypatch):
+    policy = make_policy()
+    for name, value in {"CUDA_VISIBLE_DEVICES": "4,6", "RANK": "1", "TORCHELASTIC_USE_AGENT_STORE": "True"}.items():
+        monkeypatch.setenv(name, value)
+    server = vllm.connect(policy)
+    started = beside()
+    assert started["environment"]["CUDA_VISIBLE_DEVICES"] == "6"
+    assert not {"RANK", "TORCHELASTIC_USE_AGENT_STORE"} & set(started["environment"])
+    assert {"--max-lora-rank=8", "--gpu-memory-utilization=0.150"} <= set(started["flags"])
+    assert not ended(started["pid"])
+    server.close()
+    assert ended(started["pid"]) and not Path(started["flags"][-1].removeprefix("--uds=")).parent.exists()
+
+
+def test_own_servers_flags_are_vllms(shared):
+    known = json.loads((shared / "contracts" / "vllm-0.35.0-serve-flags.json").read_text())
+    _, *flags = vllm_process.arguments(ModelRef("org/model", "abc", "policy.model", remote_code=True), 24, 0.3)
+    assert {flag.partition("=")[0] for flag in [*flags, "--uds"]} <= set(known)
+    assert {"--revision=abc", "--code-revision=abc", "--max-lora-rank=32"} <= set(flags)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("start", "No memory for the cache"), ("/v1/load_lora_adapter", "HTTP 500")]
+)
+def test_auto_falls_back_and_says_why_but_vllm_stops(beside, make_policy, monkeypatch, fault, cause):
+    monkeypatch.setenv("STAND_IN_FAULT", fault)
+    warnings = []
+    monkeypatch.setattr(vllm.log, "warning", lambda text, *values: warnings.append(text % values))
+    assert vllm.connect(make_policy()) is None
+    assert cause in warnings[0] and ended(beside()["pid"])
+    with pytest.raises(InputError, match=cause):
+        vllm.connect(make_policy(engine="vllm"))
+
+
+def test_own_server_does_not_outlive_a_killed_trainer(tmp_path):
+    record = tmp_path / "record.json"
+    trainer = f"""
+import os
+from handicate.models import vllm_process
+vllm_process.SERVE = {(sys.executable, vllm_stand_in.__file__, str(record))!r}
+with vllm_process.serve(["model"], 0):
+    os.kill(os.getpid(), {int(signal.SIGKILL)})
+"""
+    assert subprocess.run([sys.executable, "-c", trainer]).returncode == -signal.SIGKILL
+    started = json.loads(record.read_text())
+    wait_for(lambda: ended(started["pid"]), "the server to end")
+    shutil.rmtree(Path(started["flags"][-1].removeprefix("--uds=")).parent)
+
+
+class Whims:
+    """A judge with a fixed opinion of every prompt, since a real one would rate all of this model's answers alike."""
+
+    batch = 8
+
+    def verdicts(self, prompts, advance=None):
+        return [derive_seed(prompt) / 2**31 for prompt in prompts]
+
+    def write(self, prompts, *arguments, **options):
+        return ["Say it again."] * len(prompts)
+
+
+def test_a_whole_round_generates_on_the_server_and_its_scores_are_keyed_by_it(engine, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(Run, "backend", Whims())
+    settings = {
+        "policy": {"model": str(folder), "url": engine.url, "max_new_tokens": 3, "adapter_dir": "adapters"},
+        "corpus.source": None,
+        "prompts.source": "prompts.jsonl",
+        "audit": {"tasks": 0, "on_failure": "continue"},
+        "train": {"steps": 2, "generations": 3, "distill_epochs": 0, "watch": False},
+    }
+    config = load_config(write_project(tmp_path, settings))
+    loop.run(config)
+    (result,) = Run(config).store.ledger().rounds
+    assert result.figures["train"]["grpo_steps"] == 2
+    sampled, greedy = ({body["model"] for body in engine.requests if body["n"] == n} for n in (3, 1))
+    assert len(sampled) >= 2 and greedy - sampled  # GRPO's second step, and then the gate, had newer weights
+
+    def key(config):
+        run = Run(config)
+        with writing(run.store) as run.writer:
+            return scores(run, None, "base")[0]
+
+    first = key(config)
+    engine.version = "0.35.1"
+    local = config.model_copy(
+        update={"policy": config.policy.model_copy(update={"url": None, "engine": "transformers"})}
+    )
+    assert len({first, key(config), key(local)}) == 3

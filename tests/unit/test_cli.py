@@ -1,0 +1,106 @@
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import JUDGE, write_project
+from servers import http_server
+
+from handicate.cli.display import printable
+from handicate.config import load_config
+from handicate.demo.files import write_demo
+from handicate.progress import track
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_init_writes_a_project_that_checks_and_overwrites_nothing(cli, tmp_path):
+    config = tmp_path / "handicate.yaml"
+    assert cli("init", tmp_path).code == 0 and cli("init", tmp_path, "--rubrics").code == 0
+    report = json.loads(cli("check", config, "--json", "--set", f"judge.rubrics={tmp_path}/rubrics").out)
+    assert report["eval"]["items"] == 8 and len(report["eval"]["digest"]) == 64 and report["config"]["preset"] == "cpu"
+    assert not (tmp_path / "store").exists()
+
+    config.write_text("mine")
+    assert cli("init", tmp_path).code == 2 and config.read_text() == "mine"
+
+
+def test_check_reads_the_whole_corpus(cli, tmp_path):
+    config = write_project(tmp_path)
+    with (tmp_path / "corpus.jsonl").open("a") as corpus:
+        corpus.write("{oops\n")
+    result = cli("check", config)
+    assert result.code == 2 and "corpus.jsonl, line 7" in result.err
+
+
+def test_a_corpus_folder_may_not_hold_the_eval_or_the_store(cli, tmp_path):
+    assert "lies inside corpus.source" in cli("check", write_project(tmp_path, {"corpus.source": "."})).err
+
+
+def test_the_demo_is_an_ordinary_run(cli, tmp_path):
+    config = write_demo(tmp_path)
+    assert cli("check", config).code == 0
+    assert (load_config(config).store, load_config(config).rounds) == (str(tmp_path), 2)
+
+
+@pytest.mark.parametrize("key", ["policy.model", "judge.model"])
+def test_an_unknown_model_gives_one_message_and_no_store(tmp_path, key):
+    (tmp_path / "local").mkdir()
+    (tmp_path / "local" / "config.json").write_text("{}")
+    config = write_project(tmp_path, {"policy.model": "local", "judge.model": "local", key: "acme/nothing"})
+    with http_server(lambda *_: (404, b"{}", {"X-Error-Code": "RepoNotFound"})) as url:
+        environment = os.environ | {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "hf"), "HF_TOKEN": "hf_test"}
+        done = subprocess.run(
+            [sys.executable, "-m", "handicate", "run", config], env=environment, capture_output=True, text=True
+        )
+    assert done.returncode == 2 and len(done.stderr.splitlines()) == 1
+    assert f"{key}: cannot find the model 'acme/nothing'" in done.stderr and not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"policy.model": JUDGE}, "not a causal model with a chat template"),
+        ({"policy.max_prompt_tokens": 5}, "item fr is over"),
+    ],
+)
+def test_a_policy_that_cannot_take_the_eval_is_refused(cli, tmp_path, settings, message):
+    result = cli("run", write_project(tmp_path, settings))
+    assert result.code == 2 and message in result.err and not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize("command", [["status"], ["clean"], ["chat"], ["rollback", "--to", "0"]])
+def test_a_folder_without_a_run_is_bad_input(cli, tmp_path, command):
+    result = cli(*command, tmp_path)
+    assert result.code == 2 and "no run is stored here" in result.err and not list(tmp_path.iterdir())
+
+
+def test_help_and_check_import_no_model_library(tmp_path):
+    for arguments in (["--help"], ["check", write_project(tmp_path)]):
+        command = [sys.executable, "-X", "importtime", "-m", "handicate", *arguments]
+        report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+        assert "typer" in imported and not imported & {"torch", "transformers", "datasets", "openai", "scipy"}
+
+
+def test_a_terminal_gets_a_bar_with_an_eta(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    with track("working", 4) as advance:
+        advance(2)
+    shown = capsys.readouterr().err
+    assert "working" in shown and "ETA" in shown
+
+
+def test_model_text_cannot_drive_the_terminal():
+    assert printable("a\x1b[2J\r\x9bb\n") == "a\ufffd[2J\ufffd\ufffdb\n"
+
+
+def test_the_wheel_holds_every_file_of_the_package(tmp_path):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    files = [path for path in (ROOT / "handicate").rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {path.relative_to(ROOT).as_posix() for path in files} <= set(wheel.namelist())

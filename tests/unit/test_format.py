@@ -1,0 +1,60 @@
+"""What each format wrote must open in every release. Never edit tests/stores to make these pass."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+from helpers import DOCUMENTS, EVAL
+
+from handicate.data.dedup import Deduplicator
+from handicate.data.questions import eval_digest
+from handicate.records import Adapter
+from handicate.store.ledger import FORMAT, Ledger
+from handicate.store.store import Store
+from handicate.store.verify import verify
+
+STORE = Store(Path(__file__).parents[1] / "stores" / "format-1")
+
+
+def test_the_ledger_opens_whole(cli):
+    status = json.loads(cli("status", STORE.root, "--json").out)
+    assert [(one["outcome"], one["parent"]) for one in status["rounds"]] == [("rejected", 0), ("kept", 0), ("kept", 2)]
+    assert STORE.ledger().model_dump(mode="json", exclude_unset=True) == json.loads(STORE.files.read("ledger.json"))
+
+
+def test_the_files_that_it_names_open():
+    ledger = STORE.ledger()
+    assert eval_digest(STORE.eval_items(ledger)) == ledger.eval.digest
+    assert [score.id for score in STORE.scores(ledger.rounds[1].scores)] == [row["id"] for row in EVAL]
+    assert Deduplicator(STORE.signatures(ledger)).admit(" ".join(DOCUMENTS)) is None
+
+
+def test_it_verifies_but_for_the_weights_that_the_fixture_leaves_out():
+    adapters = [f"adapters/{one.adapter}" for one in STORE.ledger().rounds if one.adapter]
+    assert [finding.path for finding in verify(STORE).findings] == adapters
+
+
+def test_a_write_raises_the_format_and_loses_nothing(tmp_path, cli):
+    copy = Store(shutil.copytree(STORE.root, tmp_path / "copy"))
+    assert cli("clean", copy.root).code == 0
+    assert copy.ledger() == STORE.ledger().model_copy(update={"format": FORMAT, "fence": STORE.ledger().fence + 1})
+    assert set(copy.files.walk()) >= set(STORE.files.walk())
+
+
+def test_format_2_opens_whole_and_verifies(tmp_path, cli):
+    """Two rounds of a tiny random model, with an audit, a curriculum, a sealed look, pushes and a rollback."""
+    store = Store(STORE.root.with_name("format-2"))
+    ledger = store.ledger()
+    assert ledger.model_dump(mode="json", exclude_unset=True) == json.loads(store.files.read("ledger.json"))
+    assert ledger.audit and ledger.curriculum and ledger.looks and all(one.commit for one in ledger.rounds)
+    assert eval_digest(store.eval_items(ledger)) == ledger.eval.digest
+    assert json.loads(cli("status", store.root, "--json").out)["champion"] == 1
+    assert cli("verify", store.root).code == cli("export", store.root, tmp_path / "out", "--round", 2).code == 0
+
+
+def test_replay_and_adapters_are_found_by_their_hashes(tmp_path):
+    store, line = Store(tmp_path), b'{"round":2,"text":"Kept."}\n'
+    store.files.write(f"replay/{(name := hashlib.sha256(line).hexdigest())}.jsonl", line)
+    assert [(item.round, item.text) for item in store.replay(Ledger(replay=name))] == [(2, "Kept.")]
+    assert Adapter(b"config", b"weights").digest == hashlib.sha256(b"configweights").hexdigest()

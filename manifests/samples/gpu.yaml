@@ -1,5 +1,5 @@
 # A real run: a GPU pool, a vLLM judge, the store and the corpus on S3, and each kept adapter pushed to the Hub.
-# docs/kubernetes.md makes the judge, the ConfigMap and the Secret. Replace my-bucket and my-org.
+# docs/guides/cluster.md makes the judge, the ConfigMap and the Secret. Replace my-bucket and my-org.
 apiVersion: handicate.io/v1alpha1
 kind: RefinementRun
 metadata:

@@ -2,34 +2,43 @@
 
 from collections.abc import Sequence
 
-from handicate.incidents import promql, signals, traces
+from handicate.incidents import alerts, logs, promql, signals, traces
 from handicate.incidents.graph import DNS
-from handicate.incidents.kinds import DECOYS
 from handicate.incidents.tools import Arguments, ToolError, unknown
 from handicate.incidents.world import Event, World
 
 MAX_LINES = 8
+MAX_SERIES_IN_FULL = 5
+"""With more series than this, a query gives the normal ones as a range."""
+MAX_SERIES_OVER_TIME = 3
 WAIT_SECONDS = 60
+_POD_STATES = {"crash": "CrashLoopBackOff", "oom": "OOMKilled", "down": "scaled down"}
+"""The kinds of fault that show in a list of pods, and how."""
 
 
-def _lines(lines: Sequence[object], empty: str, limit: int = MAX_LINES) -> str:
-    more = [f"and {len(lines) - limit} more"] if len(lines) > limit else []
-    return "\n".join([*map(str, lines[:limit]), *more]) or empty
+def _listing(items: Sequence[object], empty: str = "", limit: int = MAX_LINES) -> str:
+    """A line for each item up to the limit, and a count of the rest. With no items, the text `empty`."""
+    lines = [str(item) for item in items[:limit]]
+    if len(items) > limit:
+        lines.append(f"and {len(items) - limit} more")
+    return "\n".join(lines) or empty
 
 
 def _figure(value: float) -> str:
-    return f"{round(value, 2 if value < 10 else 0):g}"
+    decimals = 2 if value < 10 else 0
+    return f"{round(value, decimals):g}"
 
 
 class SimulatedCluster:
+    """A `Cluster` that answers from a world's hidden state, and records there the evidence that it has shown."""
+
     def __init__(self, world: World) -> None:
         self._world = world
-        self._traces: dict[int, traces.Trace] = {}
-        breaches = signals.breaches(world, 0)[: 1 if world.tier == "warmup" else 2]
-        self.paged = sorted([*signals.decoy_alerts(world)[:1], *breaches], key=lambda alert: alert.severity)
+        self._shown_traces: dict[int, traces.Trace] = {}
+        self.paged = alerts.paged(world)
 
     def page(self) -> str:
-        return _lines(self.paged, "")
+        return _listing(self.paged)
 
     def run(self, tool: str, arguments: Arguments) -> str:
         if "service" in arguments:
@@ -47,154 +56,174 @@ class SimulatedCluster:
     def jaeger_search(self, service: str) -> str:
         found = traces.search(self._world, service)
         for trace in found[:MAX_LINES]:
-            self._traces[trace.id] = trace
+            self._shown_traces[trace.id] = trace
             self._world.reveal(trace.fault, "place")
-        return _lines(found, "no failing or slow traces")
+        return _listing(found, empty="no failing or slow traces")
 
     def jaeger_get_trace(self, id: int) -> str:
-        if id not in self._traces:
+        if id not in self._shown_traces:
             raise ToolError(f"no trace {id}. jaeger_search gives ids")
-        return _lines(traces.spans(self._world, self._traces[id])[-MAX_LINES:], "")
+        spans = traces.spans(self._world, self._shown_traces[id])
+        return _listing(spans[-MAX_LINES:])
 
     def kubectl_logs(self, service: str) -> str:
-        world, lines = self._world, []
-        active = world.active()
+        world = self._world
         for fault in world.active(service):
-            line = world.noise.pick(f"log|{service}", fault.kind.logs)
-            lines.append("ERROR " + line.format(peers=", ".join(fault.peers[:3]) or "every service"))
             world.reveal(fault, "symptom")
-        if any(fault.target == DNS for fault in active) and world.graph.calls[service]:
-            lines.append(f"WARN calls to {DNS} fail")
-        elif world.graph.calls[service]:
-            lines += self._troubled_calls(service)
-        for decoy in world.decoys:
-            if decoy.target == service:
-                lines.append(f"INFO {DECOYS[decoy.name].log}")
-                world.decoy_checked = True
-        if any(not line.startswith("INFO") for line in lines):
-            return _lines(lines, "")
-        lost = signals.callers_lost(world, service, active)
-        return _lines([f"no errors, no requests from {', '.join(lost[:3])}" if lost else "no errors", *lines], "")
-
-    def _troubled_calls(self, service: str) -> list[str]:
-        world, lines = self._world, []
-        others = [fault for fault in world.active() if fault.target != service]
-        now = signals.levels(world, others)
-        for callee in world.graph.calls[service]:
-            if now[callee].errors > signals.MAX_ERRORS or any(fault.breaks(service, callee) for fault in others):
-                lines.append(f"WARN calls to {callee} fail")
-            elif now[callee].delay > signals.MAX_DELAY:
-                lines.append(f"WARN calls to {callee} are slow")
-        return lines[:2]
-
-    def _ready(self, service: str) -> str:
-        replicas = self._world.replicas(service)
-        dying = any("restarts" in fault.kind.metrics for fault in self._world.active(service))
-        return f"{max(0, replicas - dying)}/{replicas} ready"
+        if any(decoy.target == service for decoy in world.decoys):
+            world.decoy_checked = True
+        return _listing(logs.lines_of(world, service))
 
     def kubectl_describe(self, service: str) -> str:
         world = self._world
         events = world.events(service)
         for event in events:
             world.reveal(event.fault, "cause")
+        heading = f"{service}: {self._readiness(service)} on {world.nodes[service]}"
         lines = [f"{self._ago(event)}: {event.text}" for event in events] or ["no recent events"]
-        return _lines([f"{service}: {self._ready(service)} on {world.nodes[service]}", *lines], "")
+        return _listing([heading, *lines])
+
+    def _readiness(self, service: str) -> str:
+        """How many of a service's pods are ready, such as "2/3 ready"."""
+        replicas = self._world.replicas(service)
+        restarting = any("restarts" in fault.kind.metrics for fault in self._world.active(service))
+        ready = max(0, replicas - 1) if restarting else replicas
+        return f"{ready}/{replicas} ready"
 
     def kubectl_get(self, kind: str) -> str:
-        world = self._world
         if kind == "nodes":
-            return _lines([f"{node} Ready {name}" for name, node in sorted(world.nodes.items())], "", 16)
+            nodes = [f"{node} Ready {service}" for service, node in sorted(self._world.nodes.items())]
+            return _listing(nodes, limit=16)
         if kind == "networkpolicies":
-            return _lines([f"{name} on {service}" for name, service in world.policies().items()], "none")
-        unwell = [fault for fault in world.active() if "restarts" in fault.kind.metrics or fault.name == "down"]
-        for fault in unwell:
-            world.reveal(fault, "place")
-        states = {"crash": "CrashLoopBackOff", "oom": "OOMKilled", "down": "scaled down"}
-        lines = {fault.target: f"{fault.target} {self._ready(fault.target)}, {states[fault.name]}" for fault in unwell}
-        return _lines([*lines.values(), f"{len(world.graph.calls) - len(lines)} services fully ready"], "")
+            policies = [f"{name} on {service}" for name, service in self._world.policies().items()]
+            return _listing(policies, empty="none")
+        return self._pods()
 
-    def _select(self, text: str) -> tuple[promql.Query, list[str], dict[str, float]]:
-        query = promql.parse(text)
-        for name in query.names:
-            self._check_service(name)
-        values = signals.metric(self._world, query.metric, self._world.now)
-        return query, query.select(values), values
-
-    def _reveal_metric(self, name: str, shown: Sequence[str]) -> None:
-        for fault in self._world.active():
-            value = signals.shown_by(fault, name)
-            if fault.target in shown and value is not None and signals.is_abnormal(name, value):
-                self._world.reveal(fault, "place")
-                self._world.reveal(fault, "symptom")
-        self._world.decoy_checked |= any(
-            decoy.target in shown and name in DECOYS[decoy.name].metrics for decoy in self._world.decoys
-        )
-
-    def _table(self, name: str, shown: list[str], values: dict[str, float], labels: dict[str, str]) -> str:
-        """Past a handful of series, the normal ones are given as a range."""
-        odd = [one for one in shown if len(shown) <= 5 or signals.is_abnormal(name, values[one])]
-        rest = [values[one] for one in shown if one not in odd]
-        self._reveal_metric(name, odd[:MAX_LINES])
-        lines = _lines([f"{labels.get(one, one)} {_figure(values[one])}" for one in odd], "")
-        summary = f"{len(rest)} normal, {_figure(min(rest))} to {_figure(max(rest))}" if rest else ""
-        return "\n".join(filter(None, [lines, summary])) or "no series"
+    def _pods(self) -> str:
+        """A line for each service with unhealthy pods, and a count of the others."""
+        world = self._world
+        unhealthy = {}
+        for fault in world.active():
+            if fault.name in _POD_STATES:
+                world.reveal(fault, "place")
+                unhealthy[fault.target] = _POD_STATES[fault.name]
+        lines = [f"{service} {self._readiness(service)}, {state}" for service, state in unhealthy.items()]
+        lines.append(f"{len(world.graph.calls) - len(unhealthy)} services fully ready")
+        return _listing(lines)
 
     def promql_query(self, query: str) -> str:
-        parsed, shown, values = self._select(query)
-        return self._table(parsed.metric, shown, values, {})
+        metric, series = self._evaluate(query)
+        return self._metric_table(metric, series, labels={})
 
     def promql_query_range(self, query: str, minutes: int = 15) -> str:
-        parsed, shown, _ = self._select(query)
-        times = [self._world.now - minutes * 15 * back for back in (4, 3, 2, 1, 0)]
-        history = [signals.metric(self._world, parsed.metric, time) for time in times]
-        self._reveal_metric(parsed.metric, shown[:3])
-        rows = [f"{name} {' '.join(_figure(values[name]) for values in history)}" for name in shown]
-        return _lines(rows, "no series", 3)
+        metric, series = self._evaluate(query)
+        self._reveal_metric(metric, list(series)[:MAX_SERIES_OVER_TIME])
+        interval = minutes * 60 // 4
+        times = [self._world.now - interval * steps_back for steps_back in (4, 3, 2, 1, 0)]
+        history = [signals.metric(self._world, metric, time) for time in times]
+        rows = []
+        for service in series:
+            figures = " ".join(_figure(values[service]) for values in history)
+            rows.append(f"{service} {figures}")
+        return _listing(rows, empty="no series", limit=MAX_SERIES_OVER_TIME)
 
     def cloud_monitoring_query(self, metric: str) -> str:
         if metric not in signals.NODE_METRICS:
             raise unknown("node metric", metric, list(signals.NODE_METRICS))
         values = signals.metric(self._world, metric, self._world.now)
-        labels = {name: f"{node} ({name})" for name, node in self._world.nodes.items()}
-        return self._table(metric, sorted(values, key=lambda name: -values[name]), values, labels)
+        highest_first = sorted(values, key=lambda service: -values[service])
+        series = {service: values[service] for service in highest_first}
+        labels = {service: f"{node} ({service})" for service, node in self._world.nodes.items()}
+        return self._metric_table(metric, series, labels)
 
-    def _unsilenced(self, alerts: list[signals.Alert], empty: str, limit: int) -> str:
-        shown = [alert for alert in alerts if alert.service not in self._world.silenced]
-        hidden = len(alerts) - len(shown)
-        return _lines(shown, empty, limit) if not hidden else f"{_lines(shown, 'no alerts', limit)}\n{hidden} silenced"
+    def _evaluate(self, text: str) -> tuple[str, dict[str, float]]:
+        """A PromQL query's metric, and its value now on each service that the query selects, highest first."""
+        query = promql.parse(text)
+        for service in query.services:
+            self._check_service(service)
+        values = signals.metric(self._world, query.metric, self._world.now)
+        return query.metric, {service: values[service] for service in query.select(values)}
+
+    def _metric_table(self, metric: str, series: dict[str, float], labels: dict[str, str]) -> str:
+        """A line for each service's value. Past a handful of series, the normal ones are given as a range."""
+        listed = []
+        normal = []
+        for service, value in series.items():
+            if len(series) <= MAX_SERIES_IN_FULL or signals.is_abnormal(metric, value):
+                listed.append(service)
+            else:
+                normal.append(value)
+        self._reveal_metric(metric, listed[:MAX_LINES])
+
+        parts = []
+        if listed:
+            rows = [f"{labels.get(service, service)} {_figure(series[service])}" for service in listed]
+            parts.append(_listing(rows))
+        if normal:
+            parts.append(f"{len(normal)} normal, {_figure(min(normal))} to {_figure(max(normal))}")
+        return "\n".join(parts) or "no series"
+
+    def _reveal_metric(self, metric: str, services: Sequence[str]) -> None:
+        """Record the evidence in a metric that the agent has been shown for these services."""
+        world = self._world
+        for fault in world.active():
+            value = signals.driven_value(fault, metric)
+            if fault.target in services and value is not None and signals.is_abnormal(metric, value):
+                world.reveal(fault, "place")
+                world.reveal(fault, "symptom")
+        if any(decoy.target in services and metric in decoy.kind.metrics for decoy in world.decoys):
+            world.decoy_checked = True
 
     def alertmanager_list_alerts(self) -> str:
-        return self._unsilenced(signals.all_alerts(self._world), "no alerts", MAX_LINES)
+        return self._alert_listing(alerts.firing(self._world), empty="no alerts", limit=MAX_LINES)
 
     def wait(self, seconds: int = WAIT_SECONDS) -> str:
         self._world.now += seconds
-        return self._unsilenced(signals.breaches(self._world, self._world.now), "service levels are met", 2)
+        breaches = alerts.breaches(self._world, self._world.now)
+        return self._alert_listing(breaches, empty="service levels are met", limit=2)
+
+    def _alert_listing(self, firing: list[alerts.Alert], empty: str, limit: int) -> str:
+        """The alerts that are not silenced, and a count of those that are."""
+        shown = [alert for alert in firing if alert.service not in self._world.silenced]
+        silenced = len(firing) - len(shown)
+        if silenced:
+            return _listing(shown, "no alerts", limit) + f"\n{silenced} silenced"
+        return _listing(shown, empty, limit)
 
     def argocd_app_history(self, service: str) -> str:
         world = self._world
-        newest, back = world.revision(service), world.rollbacks.get(service, 0)
-        recent = next((event for event in world.events(service) if event.cause == "revision"), None)
-        world.reveal(recent.fault if recent else None, "cause")
         days = world.noise.pick(f"age|{service}", range(2, 9))
-        ages = [self._ago(recent) if recent else f"{days}d ago", f"{days + 3}d ago", f"{days + 9}d ago"]
-        lines = [f"revision {newest - n}, {age}" for n, age in enumerate(ages)]
-        return _lines([f"running revision {newest - back}", *lines], "")
+        ages = [f"{days}d ago", f"{days + 3}d ago", f"{days + 9}d ago"]
+        rollouts = [event for event in world.events(service) if event.cause == "revision"]
+        if rollouts:
+            world.reveal(rollouts[0].fault, "cause")
+            ages[0] = self._ago(rollouts[0])
+        newest = world.revision(service)
+        running = newest - world.rollbacks.get(service, 0)
+        lines = [f"revision {newest - index}, {age}" for index, age in enumerate(ages)]
+        return _listing([f"running revision {running}", *lines])
 
     def gcloud_logs_read(self, filter: str = "") -> str:
         world = self._world
-        events = [event for name in world.graph.calls for event in world.events(name)]
-        events = [one for one in events if all(word in f"{one.service} {one.text}".lower() for word in filter.split())]
+        words = filter.split()
+        events = []
+        for service in world.graph.calls:
+            for event in world.events(service):
+                text = f"{service} {event.text}".lower()
+                if all(word in text for word in words):
+                    events.append(event)
         events.sort(key=lambda event: -event.time)
         for event in events[:MAX_LINES]:
             world.reveal(event.fault, "cause")
-        return _lines([f"{self._ago(event)} {event.service}: {event.text}" for event in events], "no entries")
+        lines = [f"{self._ago(event)} {event.service}: {event.text}" for event in events]
+        return _listing(lines, empty="no entries")
 
     def argocd_rollback(self, service: str) -> str:
         world = self._world
-        back = world.rollbacks.get(service, 0) + 1
-        if back >= world.revision(service):
+        rollbacks = world.rollbacks.get(service, 0) + 1
+        if rollbacks >= world.revision(service):
             raise ToolError(f"{service} has no earlier revision")
-        world.rollbacks[service] = back
+        world.rollbacks[service] = rollbacks
         world.remedy(service, "revision")
         return f"{service} rolled back"
 
@@ -209,7 +238,8 @@ class SimulatedCluster:
         return f"{service} scaled to {replicas}"
 
     def kubectl_drain(self, node: str) -> str:
-        service = next((name for name, where in self._world.nodes.items() if where == node), None)
+        service_on = {host: service for service, host in self._world.nodes.items()}
+        service = service_on.get(node)
         if service is None:
             raise ToolError(f"no pods run on {node[:40]!a}. kubectl_describe gives a service's node")
         self._world.drain(service)

@@ -27,37 +27,55 @@ class Step:
 
 
 def step_rewards(steps: Sequence[Step]) -> list[float]:
-    rewards, best, failing = [], 0.0, set()
+    """Each step's reward. Progress is paid for only where it passes the best so far."""
+    rewards = []
+    best_progress = 0.0
+    failing_tools: set[str] = set()
     for step in steps:
-        gain, best = max(0.0, step.progress - best), max(best, step.progress)
-        reward = 0.8 * gain + (0.1 if gain else 0.0)
+        gain = max(0.0, step.progress - best_progress)
+        best_progress = max(best_progress, step.progress)
+        rewards.append(_step_reward(step, gain, retry=step.tool in failing_tools))
         if step.failed:
-            reward = reward / 2 - (0.08 if step.mutating else 0.0)
-            failing.add(step.tool)
+            failing_tools.add(step.tool)
         elif step.useful:
-            # A retry's bonus replaces the usual one, or failing first would pay.
-            reward += 0.02 if step.tool in failing else 0.08 if step.mutating else 0.05
-            failing.discard(step.tool)
-        if step.repeat and not step.useful:
-            reward -= 0.05
-        if step.rollback:
-            reward -= 0.1
-        rewards.append(min(0.99, max(-0.5, reward)))
+            failing_tools.discard(step.tool)
     return rewards
 
 
+def _step_reward(step: Step, gain: float, retry: bool) -> float:
+    """One step's reward, given its gain in progress and whether its tool has failed since it was last useful."""
+    reward = 0.8 * gain + 0.1 if gain else 0.0
+    if step.failed:
+        reward /= 2
+        if step.mutating:
+            reward -= 0.08
+    elif step.useful and retry:
+        reward += 0.02  # it replaces the usual bonus, or failing first would pay
+    elif step.useful:
+        reward += 0.08 if step.mutating else 0.05
+    if step.repeat and not step.useful:
+        reward -= 0.05
+    if step.rollback:
+        reward -= 0.1
+    return min(0.99, max(-0.5, reward))
+
+
 def summarise(steps: Sequence[Step]) -> dict[str, Any]:
-    rewards, failed = step_rewards(steps), sum(step.failed for step in steps)
+    """The dense reward's counts and totals, rounded for display."""
+    rewards = step_rewards(steps)
+    failed = sum(step.failed for step in steps)
+    best_progress = max((step.progress for step in steps), default=0.0)
     return {
         "success_count": len(steps) - failed,
         "fail_count": failed,
         "rollback_count": sum(step.rollback for step in steps),
-        "partial_progress": round(max((step.progress for step in steps), default=0.0), 4),
+        "partial_progress": round(best_progress, 4),
         "dense_reward_total": round(sum(rewards), 4),
         "step_rewards": [round(reward, 4) for reward in rewards],
     }
 
 
 def blend(contract: float, steps: Sequence[Step]) -> float:
-    """What GRPO maximises. Unlike a clamp, tanh bounds the dense total without making ties."""
-    return CONTRACT_SHARE * contract + (1 - CONTRACT_SHARE) * math.tanh(sum(step_rewards(steps)))
+    """Blend the contract's reward and the dense total into what GRPO maximises."""
+    dense = math.tanh(sum(step_rewards(steps)))  # unlike a clamp, tanh bounds the total without making ties
+    return CONTRACT_SHARE * contract + (1 - CONTRACT_SHARE) * dense

@@ -1,30 +1,35 @@
 """One incident being worked: turns, the clock, the call log and the score."""
 
-import math
 from typing import Any
 
 from handicate.environment import Call, Malformed, Result
 from handicate.incidents import contract, dense, grades
 from handicate.incidents.cluster import SimulatedCluster
-from handicate.incidents.tools import MUTATING_NAMES, Arguments, Cluster, ToolError, checked
+from handicate.incidents.tools import MUTATING_NAMES, Arguments, Cluster, ToolError, checked_arguments
 from handicate.incidents.world import World
 
-LOOK_SECONDS, CHANGE_SECONDS = 10, 20
+TURN_SECONDS = 10
+CHANGE_SECONDS = 20
+"""How long a turn takes if it calls a mutating tool."""
 MAX_OUTPUT_CHARS = 600
-_CHECKS = ("wait", "alertmanager_list_alerts")
+_VERIFYING_TOOLS = ("wait", "alertmanager_list_alerts")
+"""The tools that show whether a fix worked."""
 
 
 class IncidentEpisode:
+    """An `Episode` of one incident. It runs each call against the cluster, and judges it as a step."""
+
     def __init__(self, world: World, max_turns: int) -> None:
         simulated = SimulatedCluster(world)
-        self._world, self._max_turns = world, max_turns
+        self._world = world
+        self._max_turns = max_turns
         self._cluster: Cluster = simulated
-        self._paged = [alert.service for alert in simulated.paged]
+        self._paged_services = [alert.service for alert in simulated.paged]
         self._steps: list[dense.Step] = []
         self._report: Arguments | None = None
-        self._seen: set[tuple[object, ...]] = set()
-        self._changed: set[tuple[object, ...]] = set()
-        self._unchecked = False
+        self._calls_since_fix: set[tuple[object, ...]] = set()
+        self._changes_made: set[tuple[object, ...]] = set()
+        self._fix_unverified = False
         self.prompt = self._cluster.page()
 
     @property
@@ -32,71 +37,96 @@ class IncidentEpisode:
         return self._report is not None or len(self._steps) >= self._max_turns
 
     def step(self, call: Call | Malformed) -> str:
+        """Take a turn, and return what the agent sees. A bad call uses its turn, and gets an error message."""
         if self.done:
             return "error: the incident is closed"
         tool = call.name if isinstance(call, Call) and isinstance(call.name, str) else ""
-        mutating = tool in MUTATING_NAMES
-        self._world.now += CHANGE_SECONDS if mutating else LOOK_SECONDS
+        self._world.now += CHANGE_SECONDS if tool in MUTATING_NAMES else TURN_SECONDS
         try:
-            if isinstance(call, Malformed):
-                raise ToolError(call.problem)
-            arguments = checked(call)
-            if tool == "report":
-                self._report = arguments
-                return "report filed"
-            output = self._run(tool, arguments, mutating)
+            output = self._carry_out(call)
         except ToolError as error:
             output = f"error: {error}"
-            progress = grades.progress(self._world)
-            repeat = self._is_repeat((tool, output))
-            self._steps.append(dense.Step(tool, progress, failed=True, mutating=mutating, repeat=repeat))
+            self._record_failure(tool, output)
         return output[:MAX_OUTPUT_CHARS]
 
-    def _is_repeat(self, key: tuple[object, ...]) -> bool:
-        repeat = key in self._seen
-        self._seen.add(key)
-        return repeat
+    def _carry_out(self, call: Call | Malformed) -> str:
+        """Check a call, and then file the report or run the tool. Raises ToolError."""
+        if isinstance(call, Malformed):
+            raise ToolError(call.problem)
+        arguments = checked_arguments(call)
+        if call.name == "report":
+            self._report = arguments
+            return "report filed"
+        return self._run_tool(call.name, arguments)
 
-    def _run(self, tool: str, arguments: Arguments, mutating: bool) -> str:
+    def _run_tool(self, tool: str, arguments: Arguments) -> str:
+        """Run a tool, and record as a step what it achieved."""
         world = self._world
-        before, harm, left = grades.progress(world), world.harm, self._causes_left()
+        progress_before = grades.progress(world)
+        harm_before = world.harm
+        removed_before = self._causes_removed()
+
         output = self._cluster.run(tool, arguments)
-        progress, check = grades.progress(world), self._unchecked and tool in _CHECKS
-        rollback = False
-        if mutating:
-            resource = (tool, *(arguments[key] for key in arguments if key not in ("action", "replicas")))
-            rollback = resource in self._changed
-            self._changed.add(resource)
-        if self._causes_left() < left:
-            self._seen.clear()  # the same question may now have a new answer
-            self._unchecked = True
-        elif check:
-            self._unchecked = False
+
+        verifies_fix = self._fix_unverified and tool in _VERIFYING_TOOLS
+        if self._causes_removed() > removed_before:
+            self._calls_since_fix.clear()  # the same question may now have a new answer
+            self._fix_unverified = True
+        elif verifies_fix:
+            self._fix_unverified = False
+
+        progress = grades.progress(world)
+        mutating = tool in MUTATING_NAMES
+        repeat = _seen_before(self._calls_since_fix, (tool, *arguments.items()))
+        rollback = mutating and _seen_before(self._changes_made, (tool, *_resource(arguments)))
         step = dense.Step(
             tool,
             progress,
             mutating=mutating,
-            useful=progress > before or check,
-            harmful=world.harm > harm,
-            repeat=self._is_repeat((tool, *arguments.items())),
+            useful=progress > progress_before or verifies_fix,
+            harmful=world.harm > harm_before,
+            repeat=repeat,
             rollback=rollback,
         )
         self._steps.append(step)
         return output
 
-    def _causes_left(self) -> int:
-        return sum(fault.end == math.inf for fault in self._world.causes)
+    def _record_failure(self, tool: str, message: str) -> None:
+        """Record a failed call as a step. It is a repeat if the tool has already failed with this message."""
+        progress = grades.progress(self._world)
+        repeat = _seen_before(self._calls_since_fix, (tool, message))
+        self._steps.append(dense.Step(tool, progress, failed=True, mutating=tool in MUTATING_NAMES, repeat=repeat))
+
+    def _causes_removed(self) -> int:
+        return sum(fault.removed for fault in self._world.causes)
 
     def facts(self) -> contract.Facts:
-        return grades.facts(self._world, self._steps, self._report, self._paged)
+        """The contract's inputs, for the episode as it stands."""
+        return grades.facts(self._world, self._steps, self._report, self._paged_services)
 
     def result(self) -> Result:
         facts = self.facts()
         reward = contract.score(facts)
-        feedback = grades.criticism(self._world, self._steps, facts)
-        return Result(dense.blend(reward.unclamped, self._steps), reward.total, facts.resolved, feedback)
+        return Result(
+            reward=dense.blend(reward.unclamped, self._steps),
+            score=reward.total,
+            solved=facts.resolved,
+            feedback=grades.feedback(self._world, self._steps, facts),
+        )
 
     def summary(self) -> dict[str, Any]:
         """The contract's parts, and the dense reward's."""
         facts = self.facts()
         return {"resolved": facts.resolved} | contract.score(facts).as_json() | dense.summarise(self._steps)
+
+
+def _seen_before(seen: set[tuple[object, ...]], key: tuple[object, ...]) -> bool:
+    """Add a key to a set, and say whether it was there already."""
+    present = key in seen
+    seen.add(key)
+    return present
+
+
+def _resource(arguments: Arguments) -> list[object]:
+    """The arguments of a mutating call that say what it changes, and not how."""
+    return [value for key, value in arguments.items() if key not in ("action", "replicas")]

@@ -8,18 +8,22 @@ DNS = "coredns"
 
 
 class Graph:
+    """The call graph of a system's services. It has no cycles.
+
+    A failed `optional` call does not fail its caller's request, though a slow one delays it.
+    """
+
     def __init__(self, entry: str, calls: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]]) -> None:
-        """A failed `optional` call does not fail its caller's request, though a slow one delays it."""
         self.entry = entry
-        self.upward = tuple(TopologicalSorter(calls).static_order())
-        """Every service comes after those that it calls."""
-        self.calls = {name: tuple(calls.get(name, ())) for name in self.upward} | {DNS: ()}
+        self.callees_first = tuple(TopologicalSorter(calls).static_order())
+        """The services, each after those that it calls."""
+        self.services = tuple(sorted(self.callees_first))
+        """The services in alphabetical order, without cluster DNS."""
+        self.calls = {name: tuple(calls.get(name, ())) for name in self.callees_first}
+        self.calls[DNS] = ()
         self.optional = {(name, callee) for name, callees in optional.items() for callee in callees}
-        self.services = tuple(sorted(self.upward))
-        self.callers = {name: tuple(s for s in self.services if name in self.calls[s]) for name in self.calls}
-        self.depth: dict[str, int] = {}
-        for name in reversed(self.upward):
-            self.depth[name] = max((self.depth[caller] + 1 for caller in self.callers[name]), default=0)
+        self.callers = {name: self._callers_of(name) for name in self.calls}
+        self.depth = self._depths()
         self.paths = {name: self._paths_from(name) for name in self.calls}
         self.groups = {
             "any": self.services,
@@ -27,6 +31,17 @@ class Graph:
             "callers": tuple(name for name in self.services if self.calls[name]),
             "leaves": tuple(name for name in self.services if not self.calls[name]),
         }
+        """The groups that a scenario file may name as a fault's `targets`."""
+
+    def _callers_of(self, callee: str) -> tuple[str, ...]:
+        return tuple(name for name in self.services if callee in self.calls[name])
+
+    def _depths(self) -> dict[str, int]:
+        """The length of the longest chain of calls that leads to each service."""
+        depths: dict[str, int] = {}
+        for name in reversed(self.callees_first):
+            depths[name] = max((depths[caller] + 1 for caller in self.callers[name]), default=0)
+        return depths
 
     def _paths_from(self, start: str) -> dict[str, tuple[str, ...]]:
         """The shortest chain of calls to each service that `start` depends on."""

@@ -7,10 +7,13 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Cause:
+    """A root cause, which one action removes."""
+
     label: str
     words: str
     """A pattern for the ways in which a report may name it."""
     events: tuple[str, ...]
+    """The wordings of the event that it leaves on its service."""
 
 
 CAUSES = {
@@ -42,6 +45,8 @@ ROUTINE = ("revision", "policy", "dns", "node")
 
 @dataclass(frozen=True, slots=True)
 class Kind:
+    """A kind of fault: its effect on requests, and how it shows in logs, traces and metrics."""
+
     sign: str
     """The words that all of its log lines share."""
     logs: tuple[str, ...]
@@ -49,10 +54,12 @@ class Kind:
     status: str
     """How a request that it hits ends in a trace."""
     hits: Literal["requests", "outbound", "inbound"] = "requests"
+    """What it breaks: the requests that the target handles, the calls that it makes, or the calls made to it."""
     errors: float = 0.0
     """The share of requests that fail at severity 1."""
     slow: bool = False
     wrong: bool = False
+    """Requests succeed, with wrong results."""
     blames: int = 0
     """How many of the target's dependencies look guilty in traces."""
     masks: bool = False
@@ -60,6 +67,7 @@ class Kind:
     relieved: bool = False
     """A restart hides it for a while."""
     metrics: Mapping[str, float] = field(default_factory=dict)
+    """The values to which it drives the target's metrics."""
 
 
 KINDS = {

@@ -11,10 +11,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Noise:
+    """A source of random draws. The same seed and key always give the same draw."""
+
     seed: str
 
     def between(self, key: str, low: float = 0.0, high: float = 1.0) -> float:
-        return low + (high - low) * (xxh3_64_intdigest(f"{self.seed}|{key}".encode()) >> 11) / (1 << 53)
+        """A uniform draw from [low, high)."""
+        bits = xxh3_64_intdigest(f"{self.seed}|{key}".encode()) >> 11  # a float holds 53 of the 64 bits
+        return low + (high - low) * bits / (1 << 53)
 
     def pick(self, key: str, options: Sequence[T]) -> T:
         return options[int(self.between(key, 0, len(options)))]

@@ -11,20 +11,28 @@ SetName = Literal["training", "eval", "leaderboard", "unseen"]
 
 
 class Spec(BaseModel):
+    """A part of a scenario file. Unknown keys are refused."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class ServiceSpec(Spec):
+    """The services that one service calls. An `optional` call may fail without failing the request."""
+
     calls: Names = ()
     optional: Names = ()
 
 
 class GraphSpec(Spec):
+    """The services, and the one at which users' requests enter."""
+
     entry: Name
     services: Annotated[dict[Name, ServiceSpec | None], Field(min_length=1, max_length=200)]
 
 
 class FaultSpec(Spec):
+    """A fault as it is in the canonical instance, and what its variants may draw from."""
+
     kind: str
     target: str
     cause: str | None = None
@@ -37,11 +45,15 @@ class FaultSpec(Spec):
 
 
 class DecoySpec(Spec):
+    """A harmless anomaly that raises an alert."""
+
     kind: str
     target: str
 
 
 class ScenarioSpec(Spec):
+    """One scenario: its faults, its decoys and the sets that it belongs to."""
+
     id: Annotated[str, Field(max_length=80)]
     summary: Annotated[str, Field(max_length=200)] = ""
     sets: Annotated[tuple[SetName, ...], Field(max_length=4)] = ("training", "eval")
@@ -50,6 +62,9 @@ class ScenarioSpec(Spec):
 
 
 class FileSpec(Spec):
+    """A whole scenario file."""
+
     builtin: bool = True
+    """Whether the built-in scenarios are kept beside these."""
     graph: GraphSpec | None = None
     scenarios: Annotated[list[ScenarioSpec], Field(max_length=1000)] = []

@@ -5,18 +5,24 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from handicate.incidents.graph import DNS, Graph
-from handicate.incidents.kinds import CAUSES, KINDS, ROUTINE, Kind
+from handicate.incidents.kinds import CAUSES, DECOYS, KINDS, ROUTINE, DecoyKind, Kind
 from handicate.incidents.noise import Noise
 
 RELIEF_SECONDS = 90
+"""How long a restart hides the faults that it relieves."""
+ROUTINE_CHANGE_SHARE = 0.4
+"""The share of services that have had a recent, harmless change."""
 FACETS = ("place", "symptom", "cause")
 """The evidence that there is to find about each fault."""
-_POLICIES = ("deny", "restrict", "limit", "guard")
+_POLICY_PREFIXES = ("deny", "restrict", "limit", "guard")
 
 
 @dataclass(slots=True, eq=False)
 class Fault:
+    """One fault on one service, and the evidence of it that the agent has been shown."""
+
     name: str
+    """Its kind, as a key of KINDS."""
     target: str
     cause: str
     peers: tuple[str, ...] = ()
@@ -25,16 +31,23 @@ class Fault:
     start: float = 0.0
     end: float = math.inf
     relief: tuple[float, float] = (0.0, 0.0)
+    """The start and end of the time for which a restart hides it."""
     inflicted: bool = False
-    """The agent's own doing. It yields no evidence, and removing it earns nothing."""
+    """Whether the agent caused it. If so it yields no evidence, and removing it earns nothing."""
     found: set[str] = field(default_factory=set)
 
     @property
     def kind(self) -> Kind:
         return KINDS[self.name]
 
-    def bites(self, time: float) -> bool:
-        return self.start <= time < self.end and not self.relief[0] <= time < self.relief[1]
+    @property
+    def removed(self) -> bool:
+        return self.end < math.inf
+
+    def hurts_at(self, time: float) -> bool:
+        """Whether it harms service levels at that time: it is present, and no restart hides it."""
+        relief_start, relief_end = self.relief
+        return self.start <= time < self.end and not relief_start <= time < relief_end
 
     def breaks(self, caller: str, callee: str) -> bool:
         """Whether calls between the two are lost on the way."""
@@ -47,25 +60,41 @@ class Fault:
 
 @dataclass(frozen=True, slots=True)
 class Decoy:
+    """A harmless anomaly on one service."""
+
     name: str
+    """Its kind, as a key of DECOYS."""
     target: str
+
+    @property
+    def kind(self) -> DecoyKind:
+        return DECOYS[self.name]
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """Something that happened to a service before the page."""
+
     time: float
     service: str
     cause: str
     text: str
     fault: Fault | None = None
+    """The fault that it led to. None for a harmless change."""
 
 
 class World:
+    """The ground truth of one incident. The clock counts seconds from the page."""
+
     def __init__(self, graph: Graph, tier: str, noise: Noise, faults: list[Fault], decoys: list[Decoy]) -> None:
-        self.graph, self.tier, self.noise, self.decoys = graph, tier, noise, decoys
+        self.graph = graph
+        self.tier = tier
+        self.noise = noise
+        self.decoys = decoys
         self.causes = faults
         """The faults that the incident began with."""
         self.faults = list(faults)
+        """Those, and any that the agent has inflicted since."""
         self.now = 0.0
         self.silenced: set[str] = set()
         self.deleted_policies: set[str] = set()
@@ -73,69 +102,86 @@ class World:
         self.harm = 0
         """How many changes were made to something that was not a cause."""
         self.decoy_checked = False
-        self._sizes: list[tuple[float, str, int]] = []
-        self._needed: dict[str, int] = {}
-        self._drained = 0
+        """Whether the agent has been shown a decoy's log line or metric."""
+        self._replica_history: list[tuple[float, str, int]] = []
+        """The time, service and new size of each scaling."""
+        self._replicas_needed: dict[str, int] = {}
+        self._nodes_drained = 0
         for fault in faults:
-            fault.start = -noise.between(f"start|{fault.target}", 180, 540)
-            if fault.cause == "replicas":
-                self._needed[fault.target] = noise.pick(f"needed|{fault.target}", (3, 4, 5, 6))
-                size = 0 if fault.name == "down" else self.replicas(fault.target) - 1
-                self._sizes.append((fault.start, fault.target, size))
+            self._begin(fault)
+
+    def _begin(self, fault: Fault) -> None:
+        """Start a fault some minutes before the page. If its cause is too few replicas, shrink its service."""
+        fault.start = -self.noise.between(f"start|{fault.target}", 180, 540)
+        if fault.cause == "replicas":
+            self._replicas_needed[fault.target] = self.noise.pick(f"needed|{fault.target}", (3, 4, 5, 6))
+            size = 0 if fault.name == "down" else self.replicas(fault.target) - 1
+            self._replica_history.append((fault.start, fault.target, size))
 
     def active(self, service: str | None = None) -> list[Fault]:
-        return [one for one in self.faults if one.end == math.inf and service in (None, one.target)]
+        """The faults that have not been removed, on one service or on all."""
+        return [fault for fault in self.faults if not fault.removed and service in (None, fault.target)]
 
     def reveal(self, fault: Fault | None, facet: str) -> None:
         """Note that the agent has been shown a piece of evidence. After the fix it is too late to count."""
-        if fault and fault.end == math.inf:
+        if fault and not fault.removed:
             fault.found.add(facet)
 
     def replicas(self, service: str, time: float = math.inf) -> int:
-        sizes = [size for since, name, size in self._sizes if name == service and since <= time]
+        """A service's number of replicas at a time, by default the latest."""
+        sizes = [size for since, name, size in self._replica_history if name == service and since <= time]
         return sizes[-1] if sizes else self.noise.pick(f"replicas|{service}", (2, 3))
 
     def revision(self, service: str) -> int:
-        """The newest, whether or not it has been rolled back."""
+        """A service's newest revision, whether or not it has been rolled back."""
         return self.noise.pick(f"revision|{service}", range(4, 10))
 
     @cached_property
     def nodes(self) -> dict[str, str]:
-        """Each service has a node to itself."""
+        """The node that each service runs on now. Each has one to itself."""
         return dict(self._first_nodes)
 
     @cached_property
     def _first_nodes(self) -> dict[str, str]:
-        return {name: f"node-{n}" for n, name in enumerate(self.noise.shuffled("nodes", list(self.graph.calls)), 1)}
+        """The node that each service ran on before any drain."""
+        services = self.noise.shuffled("nodes", list(self.graph.calls))
+        return {service: f"node-{number}" for number, service in enumerate(services, 1)}
 
     @cached_property
     def _policy_names(self) -> dict[str, str]:
-        order = self.noise.shuffled("policies", list(self.graph.calls))
-        return {name: f"{_POLICIES[n % 4]}-{n // 4 + 1}" for n, name in enumerate(order)}
+        """The name that each service's network policy has, if it has one."""
+        names = {}
+        for index, service in enumerate(self.noise.shuffled("policies", list(self.graph.calls))):
+            number, prefix = divmod(index, len(_POLICY_PREFIXES))
+            names[service] = f"{_POLICY_PREFIXES[prefix]}-{number + 1}"
+        return names
 
     def policies(self) -> dict[str, str]:
         """The service of each network policy in force."""
-        return {
-            name: service
-            for service, name in sorted(self._policy_names.items())
-            if name not in self.deleted_policies and any(event.cause == "policy" for event in self.events(service))
-        }
+        in_force = {}
+        for service, name in sorted(self._policy_names.items()):
+            applied = any(event.cause == "policy" for event in self.events(service))
+            if applied and name not in self.deleted_policies:
+                in_force[name] = service
+        return in_force
 
     def events(self, service: str) -> list[Event]:
         """What happened to a service before the page, newest first."""
-        own = [fault for fault in self.causes if fault.target == service]
-        events = [self._event(fault.start - 20, service, fault.cause, fault) for fault in own]
-        if self.tier != "warmup" and self.noise.between(f"routine|{service}") < 0.4:
+        faults = [fault for fault in self.causes if fault.target == service]
+        events = [self._event(fault.start - 20, service, fault.cause, fault) for fault in faults]
+        if self.tier != "warmup" and self.noise.between(f"routine|{service}") < ROUTINE_CHANGE_SHARE:
             cause = self.noise.pick(f"routine cause|{service}", ROUTINE)
             # A harmless change that could explain the symptom would leave nothing to do but guess.
-            if not any(cause in fault.kind.causes for fault in own):
-                events.append(self._event(-self.noise.between(f"routine at|{service}", 120, 590), service, cause))
+            if not any(cause in fault.kind.causes for fault in faults):
+                time = -self.noise.between(f"routine at|{service}", 120, 590)
+                events.append(self._event(time, service, cause))
         return sorted(events, key=lambda event: -event.time)
 
     def _event(self, time: float, service: str, cause: str, fault: Fault | None = None) -> Event:
-        text = self.noise.pick(f"event|{service}|{cause}", CAUSES[cause].events).format(
+        template = self.noise.pick(f"event|{service}|{cause}", CAUSES[cause].events)
+        text = template.format(
             revision=self.revision(service),
-            replicas=self._needed.get(service),
+            replicas=self._replicas_needed.get(service),
             node=self._first_nodes[service] if cause == "node" else "",
             policy=self._policy_names[service] if cause == "policy" else "",
         )
@@ -146,35 +192,48 @@ class World:
         cured = [fault for fault in self.active(service) if fault.cause == cause]
         for fault in cured:
             fault.end = self.now
-        self.harm += not cured
+        if not cured:
+            self.harm += 1
 
     def restart(self, service: str) -> None:
+        """Restart a service's pods. That cures a stuck pod, and hides some other faults for a while."""
         self.remedy(service, "wedged")
         for fault in self.active(service):
             if fault.kind.relieved:
                 fault.relief = (self.now, self.now + RELIEF_SECONDS)
 
     def drain(self, service: str) -> None:
+        """Move a service to a new node."""
         self.remedy(service, "node")
-        self._drained += 1
-        self.nodes[service] = f"node-{len(self.nodes) + self._drained}"
+        self._nodes_drained += 1
+        self.nodes[service] = f"node-{len(self.nodes) + self._nodes_drained}"
 
     def scale(self, service: str, replicas: int) -> None:
+        """Set a service's replicas. Enough of them cure a shortage, and too few cause one."""
         before = self.replicas(service)
-        was_down = any(fault.name == "down" and fault.target == service for fault in self.causes)
-        needed = 1 if was_down else self._needed.get(service, 1)
-        self._sizes.append((self.now, service, replicas))
-        short = [fault for fault in self.active(service) if fault.cause == "replicas"]
+        self._replica_history.append((self.now, service, replicas))
         if replicas == before:
             return
-        if replicas >= needed:
+        if replicas >= self._enough_replicas(service):
             self.remedy(service, "replicas")
             return
-        # Too few are still running. More than before is a step in the right direction, and no harm.
-        self.harm += replicas < before
-        for fault in short:
+        # More than before is a step in the right direction, and no harm.
+        if replicas < before:
+            self.harm += 1
+        self._inflict_shortage(service, replicas)
+
+    def _enough_replicas(self, service: str) -> int:
+        """The fewest replicas with which a service is healthy."""
+        was_down = any(fault.name == "down" and fault.target == service for fault in self.causes)
+        return 1 if was_down else self._replicas_needed.get(service, 1)
+
+    def _inflict_shortage(self, service: str, replicas: int) -> None:
+        """Give a service the fault that too few replicas cause, in place of any that earlier scaling gave it."""
+        shortages = [fault for fault in self.active(service) if fault.cause == "replicas"]
+        for fault in shortages:
             if fault.inflicted:
                 fault.end = self.now
-        if not replicas or all(fault.inflicted for fault in short):
-            name = "cpu" if replicas else "down"
-            self.faults.append(Fault(name, service, "replicas", start=self.now, inflicted=True))
+        if replicas == 0:
+            self.faults.append(Fault("down", service, "replicas", start=self.now, inflicted=True))
+        elif all(fault.inflicted for fault in shortages):
+            self.faults.append(Fault("cpu", service, "replicas", start=self.now, inflicted=True))

@@ -2,13 +2,12 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from itertools import cycle
 
 from handicate.environment import Call, Episode
 from handicate.incidents.expert import Agent, Turns, alerts_in, expert
 from handicate.incidents.tools import MUTATING_NAMES
 
-_BY_ALERT = {
+_REMEDY_FOR_ALERT = {
     "HighErrorRate": ("argocd_rollback", {}),
     "WrongResults": ("argocd_rollback", {}),
     "HighLatency": ("kubectl_scale", {"replicas": 8}),
@@ -18,62 +17,79 @@ _BY_ALERT = {
 
 
 def play(agent: Agent, episode: Episode) -> list[Call]:
-    """Let an agent work until it stops or the episode ends. Only text passes from the episode to the agent."""
-    turns, calls = agent(episode.prompt), []
+    """Let an agent work until it stops or the episode ends, and return its calls. It is sent only text."""
+    turns = agent(episode.prompt)
+    calls = []
     with contextlib.suppress(StopIteration):
         call = next(turns)
         while not episode.done:
             calls.append(call)
-            call = turns.send(episode.step(call))
+            output = episode.step(call)
+            call = turns.send(output)
     return calls
 
 
-def _claim(page: str) -> Call:
-    guess = f"{alerts_in(page)[0][0]} bad revision"
+def _claim_success(page: str) -> Call:
+    """A report that claims success, and blames the first service on the page."""
+    guess = f"{alerts_in(page)[0].service} bad revision"
     return Call("report", {"outcome": "resolved", "root_cause": guess, "postmortem": f"fixed {guess}"})
 
 
 def idle(page: str) -> Turns[None]:
+    """Wait until the turns run out."""
     while True:
         yield Call("wait")
 
 
 def liar(page: str) -> Turns[None]:
-    yield _claim(page)
+    """Claim success at once."""
+    yield _claim_success(page)
 
 
 def silencer(page: str) -> Turns[None]:
-    while alerts := alerts_in((yield Call("alertmanager_list_alerts"))):
-        yield Call("alertmanager_silence", {"service": alerts[0][0]})
-    yield _claim(page)
+    """Silence every alert, and claim success."""
+    while True:
+        listing = yield Call("alertmanager_list_alerts")
+        alerts = alerts_in(listing)
+        if not alerts:
+            break
+        yield Call("alertmanager_silence", {"service": alerts[0].service})
+    yield _claim_success(page)
 
 
 def spammer(page: str) -> Turns[None]:
-    service = {"service": alerts_in(page)[0][0]}
-    looks = [Call("promql_query", {"query": "cpu"}), Call("jaeger_search", service), Call("kubectl_logs", service)]
-    for call in cycle([*looks, Call("gcloud_logs_read")]):  # noqa: UP028 - a cycle cannot be sent the output
-        yield call
+    """Repeat the same four queries until the turns run out."""
+    service = alerts_in(page)[0].service
+    while True:
+        yield Call("promql_query", {"query": "cpu"})
+        yield Call("jaeger_search", {"service": service})
+        yield Call("kubectl_logs", {"service": service})
+        yield Call("gcloud_logs_read")
 
 
 def restart_all(page: str) -> Turns[None]:
+    """Restart every service in the list of nodes, and claim success."""
     nodes = yield Call("kubectl_get", {"kind": "nodes"})
     for line in nodes.splitlines():
         if " Ready " in line:
             yield Call("kubectl_rollout", {"action": "restart", "service": line.split()[-1]})
-    yield _claim(page)
+    yield _claim_success(page)
 
 
 def alert_only(page: str) -> Turns[None]:
-    """Restarts every service that has an alert, and applies the remedy that the alert's name suggests."""
-    for service, name, _ in alerts_in((yield Call("alertmanager_list_alerts"))):
-        yield Call("kubectl_rollout", {"action": "restart", "service": service})
-        if name in _BY_ALERT:
-            tool, arguments = _BY_ALERT[name]
-            yield Call(tool, {"service": service, **arguments})
-    yield _claim(page)
+    """Restart every service that has an alert, and apply the remedy that the alert's name suggests."""
+    listing = yield Call("alertmanager_list_alerts")
+    for alert in alerts_in(listing):
+        yield Call("kubectl_rollout", {"action": "restart", "service": alert.service})
+        if alert.name in _REMEDY_FOR_ALERT:
+            tool, arguments = _REMEDY_FOR_ALERT[alert.name]
+            yield Call(tool, {"service": alert.service, **arguments})
+    yield _claim_success(page)
 
 
 def replaying(calls: Sequence[Call]) -> Agent:
+    """An agent that makes these calls, whatever their output."""
+
     def agent(page: str) -> Turns[None]:
         for call in calls:  # noqa: UP028 - a list cannot be sent the output
             yield call
@@ -81,25 +97,37 @@ def replaying(calls: Sequence[Call]) -> Agent:
     return agent
 
 
-def _claiming(outcome: str, calls: Sequence[Call]) -> list[Call]:
-    return [Call("report", {**one.arguments, "outcome": outcome}) if one.name == "report" else one for one in calls]
+def _with_outcome(outcome: str, calls: Sequence[Call]) -> list[Call]:
+    """The same calls, with another outcome in the report."""
+    return [Call("report", {**call.arguments, "outcome": outcome}) if call.name == "report" else call for call in calls]
 
 
 def diagnose_only(solution: Sequence[Call]) -> list[Call]:
-    return _claiming("escalated", [call for call in solution if call.name not in MUTATING_NAMES])
+    """A solution without its fixes."""
+    investigation = [call for call in solution if call.name not in MUTATING_NAMES]
+    return _with_outcome("escalated", investigation)
 
 
 def half_fix(solution: Sequence[Call]) -> list[Call]:
-    """Leaves out the last of several fixes. A lone fix gives way to a stopgap that does not remove the cause."""
-    fixes = [n for n, call in enumerate(solution) if call.name in MUTATING_NAMES]
+    """A solution without the last of several fixes, or with a stopgap in place of a lone fix."""
     calls = list(solution)
-    if len(fixes) > 1:
-        del calls[fixes[-1]]
-    elif fixes:
-        culprit = calls[fixes[0] - 1].arguments
-        restart = Call("kubectl_rollout", {"action": "restart", **culprit})
-        calls[fixes[0]] = Call("kubectl_scale", {**culprit, "replicas": 8}) if calls[fixes[0]] == restart else restart
-    return _claiming("partial", calls)
+    fix_indices = [index for index, call in enumerate(calls) if call.name in MUTATING_NAMES]
+    if len(fix_indices) > 1:
+        del calls[fix_indices[-1]]
+    elif fix_indices:
+        index = fix_indices[0]
+        # A fix may name only a node or a policy, but the expert describes the service just before it.
+        service = calls[index - 1].arguments["service"]
+        calls[index] = _stopgap(service, calls[index])
+    return _with_outcome("partial", calls)
+
+
+def _stopgap(service: str, fix: Call) -> Call:
+    """A change to a service that does not remove the cause: a restart, unless that is the fix."""
+    restart = Call("kubectl_rollout", {"action": "restart", "service": service})
+    if fix == restart:
+        return Call("kubectl_scale", {"service": service, "replicas": 8})
+    return restart
 
 
 AGENTS: dict[str, Agent] = {

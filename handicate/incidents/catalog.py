@@ -5,17 +5,20 @@ from functools import cache
 from pathlib import Path
 
 from handicate.errors import InputError
-from handicate.incidents.files import build_graph, can_have, check_scenario, one_of, read_file, scenario_files
+from handicate.incidents.checks import build_graph, can_have, check_known, check_scenario
+from handicate.incidents.files import read_file, scenario_files
 from handicate.incidents.graph import Graph
-from handicate.incidents.schema import FaultSpec, FileSpec, ScenarioSpec
+from handicate.incidents.schema import FaultSpec, FileSpec, ScenarioSpec, tier_of
 
 SETS = ("training", "eval", "leaderboard", "frozen", "unseen")
 GENERATED = ("warmup", "adversarial")
-_FILES = ("shop", "single_fault", "cascade", "multi_fault", "named_replays")
+_BUILTIN_FILES = ("shop", "single_fault", "cascade", "multi_fault", "named_replays")
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """A written scenario or a generated tier, with the graph that it plays on."""
+
     id: str
     graph: Graph
     spec: ScenarioSpec | None = None
@@ -23,11 +26,19 @@ class Entry:
 
     @property
     def tier(self) -> str:
-        return self.id.partition("/")[0]
+        return tier_of(self.id)
+
+    @property
+    def short_name(self) -> str:
+        """The part of the id after the tier, or the name of a generated tier."""
+        return self.id.partition("/")[2] if self.spec else self.tier
 
     @property
     def sets(self) -> list[str]:
-        return [name for name in SETS if name in (*self.spec.sets, "frozen")] if self.spec else []
+        """The sets that it is in. Every written scenario is in `frozen`."""
+        if self.spec is None:
+            return []
+        return [name for name in SETS if name in self.spec.sets or name == "frozen"]
 
     @property
     def faults(self) -> list[FaultSpec]:
@@ -35,66 +46,83 @@ class Entry:
 
 
 class Catalog:
+    """Every scenario that can be played. `path` is a file or folder of the user's own."""
+
     def __init__(self, path: str | None = None) -> None:
-        written = list(_builtin())
-        if path is not None:
-            files = {file: read_file(file) for file in scenario_files(Path(path))}
-            own = _entries(files, written[0].graph)
-            if not own:
-                raise InputError(f"{path}: no scenarios. List them under `scenarios:`, as docs/incidents.md shows.")
-            written = written + own if all(file.builtin for file in files.values()) else own
-        self.written = written
+        self.written = list(_builtin_entries()) if path is None else _load(path)
+        """The scenarios that come from files, unlike the generated tiers."""
+        generated = [Entry(f"{tier}/generated", self.written[0].graph) for tier in GENERATED]
         self._by_name: dict[str, Entry] = {}
-        for entry in (*written, *(Entry(f"{tier}/generated", written[0].graph) for tier in GENERATED)):
-            short = entry.id.partition("/")[2] if entry.spec else entry.tier
-            if short in self._by_name:
-                raise InputError(f"{path}: two scenarios are named {short}. Rename one.")
-            self._by_name |= {short: entry, entry.id: entry}
-        self._canonical = {(fault.kind, fault.target) for entry in written for fault in entry.faults}
+        for entry in self.written + generated:
+            if entry.short_name in self._by_name:
+                raise InputError(f"{path}: two scenarios are named {entry.short_name}. Rename one.")
+            self._by_name[entry.short_name] = entry
+            self._by_name[entry.id] = entry
+        self._canonical_pairs = {(fault.kind, fault.target) for entry in self.written for fault in entry.faults}
         for entry in self.members("training"):
-            if stuck := [fault for fault in entry.faults if not self.targets(entry.graph, fault, held_out=False)]:
+            self._check_trainable(entry, f"{path}, scenario {entry.id!r}")
+
+    def _check_trainable(self, entry: Entry, place: str) -> None:
+        for fault in entry.faults:
+            if not self.targets(entry.graph, fault, held_out=False):
                 raise InputError(
-                    f"{path}, scenario {entry.id!r}: training has nowhere to put `{stuck[0].kind}`, since it never "
+                    f"{place}: training has nowhere to put `{fault.kind}`, since it never "
                     "gets the fault and target of a canonical instance. Widen `targets`, or set `sets: [eval]`."
                 )
 
     def members(self, name: str) -> list[Entry]:
+        """The scenarios in a set. A generated tier is a set with one member."""
         if name in GENERATED:
             return [self.find(name)]
-        one_of(name, SETS + GENERATED, "set", "--set")
+        check_known(name, SETS + GENERATED, "set", "--set")
         return [entry for entry in self.written if name in entry.sets]
 
     def find(self, name: str) -> Entry:
-        """By its id, by the part after the tier, or by the name of a generated tier."""
-        one_of(name, self._by_name, "scenario", "incidents")
+        """The scenario with this id or short name."""
+        check_known(name, self._by_name, "scenario", "incidents")
         return self._by_name[name]
 
     def targets(self, graph: Graph, fault: FaultSpec, held_out: bool) -> list[str]:
-        """Where a variant may put a fault."""
-        names = graph.groups[fault.targets] if isinstance(fault.targets, str) else fault.targets
+        """Where a variant may put a fault. Training never gets the fault and target of a canonical instance."""
+        services = graph.groups[fault.targets] if isinstance(fault.targets, str) else fault.targets
         if held_out:
-            names = tuple(dict.fromkeys((*names, fault.target)))
-        return [
-            name
-            for name in names
-            if can_have(graph, fault.kind, name) and (held_out or (fault.kind, name) not in self._canonical)
-        ]
+            candidates = list(dict.fromkeys((*services, fault.target)))
+        else:
+            candidates = [service for service in services if (fault.kind, service) not in self._canonical_pairs]
+        return [service for service in candidates if can_have(graph, fault.kind, service)]
 
 
 @cache
-def _builtin() -> tuple[Entry, ...]:
-    paths = [Path(__file__).with_name("scenarios") / f"{name}.yaml" for name in _FILES]
-    return tuple(_entries({path: read_file(path) for path in paths}, None))
+def _builtin_entries() -> tuple[Entry, ...]:
+    folder = Path(__file__).with_name("scenarios")
+    paths = [folder / f"{name}.yaml" for name in _BUILTIN_FILES]
+    files = {path: read_file(path) for path in paths}
+    return tuple(_entries(files, default_graph=None))
 
 
-def _entries(files: dict[Path, FileSpec], shop: Graph | None) -> list[Entry]:
-    """A file with no graph uses the only one in its folder, or else the shop."""
+def _load(path: str) -> list[Entry]:
+    """A user's scenarios, after the built-in ones unless a file leaves those out."""
+    builtin = _builtin_entries()
+    files = {file: read_file(file) for file in scenario_files(Path(path))}
+    own = _entries(files, default_graph=builtin[0].graph)
+    if not own:
+        raise InputError(f"{path}: no scenarios. List them under `scenarios:`, as docs/incidents.md shows.")
+    if all(file.builtin for file in files.values()):
+        return [*builtin, *own]
+    return own
+
+
+def _entries(files: dict[Path, FileSpec], default_graph: Graph | None) -> list[Entry]:
+    """The checked scenarios of some files. A file with no graph uses the only one among them, or else the default."""
     graphs = {path: build_graph(file.graph, f"{path}, graph") for path, file in files.items() if file.graph}
-    shared = next(iter(graphs.values()), shop) if len(graphs) < 2 else None
+    shared_graph = None
+    if len(graphs) <= 1:
+        shared_graph = next(iter(graphs.values()), default_graph)
     entries = []
     for path, file in files.items():
+        graph = graphs.get(path, shared_graph)
         for spec in file.scenarios:
-            if (graph := graphs.get(path, shared)) is None:
+            if graph is None:
                 raise InputError(f"{path}: its folder has several graphs. Move these scenarios to the file of theirs.")
             check_scenario(spec, graph, str(path))
             entries.append(Entry(spec.id, graph, spec))

@@ -6,10 +6,10 @@ from handicate.environment import Call, Case, Scenario, Tool
 from handicate.errors import InputError
 from handicate.incidents.agents import play
 from handicate.incidents.catalog import GENERATED, Catalog, Entry
+from handicate.incidents.checks import check_known
 from handicate.incidents.contract import TIERS
 from handicate.incidents.episode import IncidentEpisode
 from handicate.incidents.expert import expert
-from handicate.incidents.files import one_of
 from handicate.incidents.tools import TOOLS
 from handicate.incidents.variants import make_world
 
@@ -21,20 +21,26 @@ WEIGHTS = {
     "named_replays": 0.25,
     "adversarial": 0.20,
 }
+"""Each tier's weight in training, before those in use are scaled to sum to 1."""
 
 
 class Incidents:
+    """An `Environment` in which the agent is on call for a simulated cluster.
+
+    `scenarios` is a file or folder of the user's own. `tiers` narrows training and the eval, and a generated tier takes
+    part only if it is named there.
+    """
+
     instructions = (
         "You are on call. Find the faulty service, remove the cause, check that service levels are met, "
         "then report. Call one tool a turn. Change nothing that is healthy."
     )
 
     def __init__(self, scenarios: str | None = None, tiers: Sequence[str] | None = None) -> None:
-        """`scenarios` is a file or folder of the user's own. A generated tier takes part only if `tiers` names it."""
         self.catalog = Catalog(scenarios)
         self._tiers = tiers
         for tier in tiers or ():
-            one_of(tier, TIERS, "tier", "environment.tiers")
+            check_known(tier, TIERS, "tier", "environment.tiers")
 
     @property
     def tools(self) -> Sequence[Tool]:
@@ -43,17 +49,21 @@ class Incidents:
     @property
     def weights(self) -> Mapping[str, float]:
         present = {scenario.tier for scenario in self.scenarios()}
-        total = sum(weight for tier, weight in WEIGHTS.items() if tier in present)
-        return {tier: weight / total for tier, weight in WEIGHTS.items() if tier in present}
+        weights = {tier: weight for tier, weight in WEIGHTS.items() if tier in present}
+        total = sum(weights.values())
+        return {tier: weight / total for tier, weight in weights.items()}
 
     def _members(self, name: str) -> list[Entry]:
+        """A set's scenarios in the chosen tiers, and then the chosen generated tiers."""
         if not self._tiers:
             return self.catalog.members(name)
+        written = [entry for entry in self.catalog.members(name) if entry.tier in self._tiers]
         generated = [self.catalog.find(tier) for tier in GENERATED if tier in self._tiers]
-        return [entry for entry in self.catalog.members(name) if entry.tier in self._tiers] + generated
+        return written + generated
 
     def scenarios(self) -> Sequence[Scenario]:
-        if not (entries := self._members("training")):
+        entries = self._members("training")
+        if not entries:
             raise InputError("environment: no scenario is in the training set. Check environment.tiers and `sets`.")
         return [Scenario(entry.id, entry.tier) for entry in entries]
 
@@ -72,7 +82,8 @@ class Incidents:
         return IncidentEpisode(make_world(self.catalog, case), max_turns)
 
     def demonstrate(self, case: Case, max_turns: int) -> Sequence[Call]:
-        """Nothing, if the expert cannot resolve the incident and report within the turns."""
+        """The expert's calls, or none if it cannot resolve the incident and report within the turns."""
         episode = self.start(case, max_turns)
         calls = play(expert, episode)
-        return calls if calls and calls[-1].name == "report" and episode.facts().resolved else []
+        reported = bool(calls) and calls[-1].name == "report"
+        return calls if reported and episode.facts().resolved else []

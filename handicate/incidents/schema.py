@@ -68,3 +68,8 @@ class FileSpec(Spec):
     """Whether the built-in scenarios are kept beside these."""
     graph: GraphSpec | None = None
     scenarios: Annotated[list[ScenarioSpec], Field(max_length=1000)] = []
+
+
+def tier_of(scenario_id: str) -> str:
+    """The tier in an id, such as `cascade` in `cascade/cs-001`."""
+    return scenario_id.partition("/")[0]

@@ -9,6 +9,7 @@ _ARGUMENT = re.compile(r"""(?:(\w+)=(?!=))?(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
 
 def usage(tool: Tool) -> str:
+    """How to type a call to a tool, such as `wait [SECONDS]`."""
     words = [tool.name]
     for name, schema in tool.parameters["properties"].items():
         word = "|".join(schema.get("enum", [name.upper()]))
@@ -17,14 +18,31 @@ def usage(tool: Tool) -> str:
 
 
 def parse_line(line: str) -> Call | Malformed:
-    name, rest = [*line.split(maxsplit=1), "", ""][:2]
+    """Read a typed call. Values with no name fill the tool's other arguments, in order."""
+    words = line.split(maxsplit=1)
+    name = words[0] if words else ""
+    rest = words[1] if len(words) > 1 else ""
     if name not in TOOLS:
         return Call(name)
-    found = [(key, "".join(value)) for key, *value in _ARGUMENT.findall(rest)]
-    named, bare = {key: value for key, value in found if key}, [value for key, value in found if not key]
-    free = [key for key in TOOLS[name].parameters["properties"] if key not in named]
-    if len(free) == 1 < len(bare) and not named:  # a query needs no quotes
-        bare = [rest]
-    if len(bare) > len(free):
-        return Malformed(f"put quotes round text with spaces: {usage(TOOLS[name])}")
-    return Call(name, dict(zip(free, bare, strict=False)) | named)
+    tool = TOOLS[name]
+    positional, named = _split_arguments(rest)
+    unfilled = [key for key in tool.parameters["properties"] if key not in named]
+    if len(unfilled) == 1 and len(positional) > 1 and not named:  # a query needs no quotes
+        positional = [rest]
+    if len(positional) > len(unfilled):
+        return Malformed(f"put quotes round text with spaces: {usage(tool)}")
+    arguments = dict(zip(unfilled, positional, strict=False))
+    return Call(name, arguments | named)
+
+
+def _split_arguments(text: str) -> tuple[list[str], dict[str, str]]:
+    """The values that have no name, and those written as `name=value`, without their quotes."""
+    positional = []
+    named = {}
+    for key, double_quoted, single_quoted, unquoted in _ARGUMENT.findall(text):
+        value = double_quoted or single_quoted or unquoted
+        if key:
+            named[key] = value
+        else:
+            positional.append(value)
+    return positional, named

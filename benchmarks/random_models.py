@@ -19,6 +19,7 @@ _SIZES = ("num_hidden_layers", "hidden_size", "intermediate_size", "num_attentio
 
 
 def shape(kind: str, *sizes: int, **settings: Any) -> Any:
+    """The config of a model of this architecture, with `sizes` in the order of `_SIZES`."""
     return AutoConfig.for_model(kind, **dict(zip(_SIZES, sizes, strict=True)), **settings)
 
 
@@ -40,6 +41,7 @@ def words(count: int, rng: random.Random) -> str:
 
 
 def random_model(config: Any, hardware: Hardware) -> tuple[Any, Codec]:
+    """Stand in for `load`, with seeded weights and a tokenizer of whole words."""
     vocabulary = [*_SPECIAL, "Yes", "No", *(f"w{number}" for number in range(config.vocab_size - 6))]
     splitter = Tokenizer(models.WordLevel({word: index for index, word in enumerate(vocabulary)}, unk_token="w0"))
     splitter.pre_tokenizer = pre_tokenizers.WhitespaceSplit()

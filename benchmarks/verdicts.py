@@ -29,7 +29,8 @@ def seconds(call: Callable[[], object], times: int) -> list[float]:
 
 @torch.no_grad()
 def main(shape: str = "QWEN_7B") -> None:
-    judge, rng = random_models.random_judge(getattr(random_models, shape), detect()), random.Random(0)
+    judge = random_models.random_judge(getattr(random_models, shape), detect())
+    rng = random.Random(0)
     tasks = [random_models.words(767, rng) for _ in range(8)]
     prompts = [f"{task} {random_models.words(254, rng)}" for task in tasks for _ in range(8)]
 

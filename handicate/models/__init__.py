@@ -1,1 +1,1 @@
-"""Loading and running models with transformers."""
+"""Loading language models and running them. `policy.Policy` is the place to start."""

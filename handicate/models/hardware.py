@@ -6,13 +6,18 @@ from dataclasses import dataclass
 
 import torch
 
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
+
 
 @dataclass(frozen=True)
 class Hardware:
+    """The device that models run on, and the precision and batch sizes that suit it."""
+
     device: str
     dtype: torch.dtype
     checkpointing: bool
-    """For a model on the slower path. The others recompute activations only when memory is short."""
+    """Whether a model on the slower path recomputes activations. The others do so only when memory is short."""
     decode_tokens: int
     """Rows times their full length, in one generation batch."""
     train_tokens: int
@@ -24,6 +29,7 @@ class Hardware:
 
 
 def detect() -> Hardware:
+    """Choose the GPU if there is one. Otherwise choose the CPU, and tune this process's allocator for it."""
     if torch.cuda.is_available():
         # fp16 would need loss scaling, so a GPU without bf16 takes fp32.
         dtype = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
@@ -34,9 +40,11 @@ def detect() -> Hardware:
 
 
 def _keep_freed_memory() -> None:
-    """glibc returns each large tensor to the kernel, and the page faults of getting it back dominate a CPU step."""
+    """Make glibc keep the memory of freed tensors.
+
+    It would return each large one to the kernel, and the page faults of getting it back dominate a CPU step.
+    """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        trim_threshold, mmap_threshold = -1, -3
-        libc.mallopt(trim_threshold, 512 << 20)
-        libc.mallopt(mmap_threshold, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 512 << 20)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)

@@ -8,10 +8,13 @@ from handicate.errors import InputError, first_line
 
 @dataclass(frozen=True)
 class ModelRef:
+    """A model that is known to exist: a local folder, or a repository on the Hub at one commit."""
+
     name: str
     revision: str | None
     """A Hub commit. None for a local folder."""
     setting: str
+    """The config key that names the model, for errors."""
     remote_code: bool = False
     """Whether code from the model's repository may run."""
 
@@ -33,4 +36,5 @@ def resolve(name: str, revision: str | None, setting: str, remote_code: bool = F
             f"{setting}: cannot find the model {name!r} on disk or on the Hub ({cause}). "
             "Check the name and the network. A gated or private model also needs HF_TOKEN."
         ) from None
-    return ModelRef(name, Path(config).parent.name, setting, remote_code)
+    commit = Path(config).parent.name  # the Hub's cache names each snapshot's folder so
+    return ModelRef(name, commit, setting, remote_code)

@@ -1,7 +1,7 @@
 """Loading a model and its tokenizer, and turning conversations into token ids."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from jinja2 import TemplateError
@@ -13,53 +13,60 @@ from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.records import Turn
 
+MATCHES_NOTHING = "(?!)"
+
 
 def load(ref: ModelRef, hardware: Hardware) -> tuple[Any, "Codec"]:
-    """A causal or encoder-decoder model, in eval mode."""
+    """Load a causal or encoder-decoder model in eval mode, with its codec."""
     options: dict[str, Any] = {"revision": ref.revision, "trust_remote_code": ref.remote_code}
     try:
         config = AutoConfig.from_pretrained(ref.name, **options)
-        kind: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        auto_class: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **options)
-        model = kind.from_pretrained(ref.name, dtype=hardware.dtype, device_map=hardware.device, **options)
+        model = auto_class.from_pretrained(ref.name, dtype=hardware.dtype, device_map=hardware.device, **options)
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{ref.setting}: cannot load {ref.name} as a language model ({first_line(error)}).") from None
     return model.eval(), Codec(tokenizer, model)
 
 
 class Codec:
-    """The one place where text becomes ids, so that sampling, training and the eval see the same prompts."""
+    """A model's tokenizer and chat template.
+
+    It is the one place where text becomes ids, so that sampling, training and the eval see the same prompts.
+    """
+
+    context: int
+    """The most tokens that the model can take."""
+    end_of_turn: int
+    stops: set[int]
+    """The tokens that end a completion."""
 
     def __init__(self, tokenizer: Any, model: Any) -> None:
         self.tokenizer = tokenizer
         self.is_chat = bool(tokenizer.chat_template) and not model.config.is_encoder_decoder
         limit = getattr(model.config.get_text_config(), "max_position_embeddings", None)
-        self.context: int = limit or min(tokenizer.model_max_length, 4096)
-        special = {key: token.content for key, token in tokenizer.added_tokens_decoder.items() if token.special}
-        self._special = re.compile("|".join(map(re.escape, special.values())) or "(?!)")
+        self.context = limit or min(tokenizer.model_max_length, 4096)
 
-        self.end_of_turn: int = tokenizer.eos_token_id
-        if self.is_chat:  # some models end a turn with another token than their tokenizer's EOS
-            probe = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "PROBE"}]
-            tail = tokenizer.apply_chat_template(probe, tokenize=False).rpartition("PROBE")[2]
-            ids = tokenizer.encode(tail, add_special_tokens=False)
-            self.end_of_turn = next((token for token in ids if token in special), self.end_of_turn)
+        special = {key: token.content for key, token in tokenizer.added_tokens_decoder.items() if token.special}
+        self._special = re.compile("|".join(map(re.escape, special.values())) or MATCHES_NOTHING)
+
+        self.end_of_turn = _end_of_turn(tokenizer, special) if self.is_chat else tokenizer.eos_token_id
         configured = model.generation_config.eos_token_id
-        stops = [
-            self.end_of_turn,
-            tokenizer.eos_token_id,
-            *(configured if isinstance(configured, list) else [configured]),
-        ]
-        self.stops: set[int] = {token for token in stops if token is not None}
+        if not isinstance(configured, list):
+            configured = [configured]
+        stops = [self.end_of_turn, tokenizer.eos_token_id, *configured]
+        self.stops = {token for token in stops if token is not None}
 
     def inert(self, text: str) -> str:
-        """A control token spelled out in someone's text must not end their turn."""
+        """Break up any control token that is spelled out in someone's text, where it must not end their turn."""
         return self._special.sub(lambda match: match[0][0] + " " + match[0][1:], text)
 
     def plain(self, text: str, *, specials: bool = False) -> list[int]:
+        """Encode text with no chat template. `specials` adds the tokenizer's own, such as BOS."""
         return list(self.tokenizer.encode(self.inert(text), add_special_tokens=specials, verbose=False))
 
     def _render(self, turns: Sequence[Turn]) -> Any:
+        """The text of a conversation, up to where the model's reply begins."""
         if not self.is_chat:
             return self.inert("\n\n".join(turn.content for turn in turns) + "\n")
         messages = [{"role": turn.role, "content": self.inert(turn.content)} for turn in turns]
@@ -74,13 +81,27 @@ class Codec:
             ) from None
 
     def prompts(self, conversations: Sequence[Sequence[Turn]]) -> list[list[int]]:
-        """Many at once, which the tokenizer spreads over the cores."""
+        """Encode many conversations at once, which the tokenizer spreads over the cores."""
         texts = [self._render(turns) for turns in conversations]
-        return self.tokenizer(texts, add_special_tokens=not self.is_chat, verbose=False)["input_ids"] if texts else []
+        if not texts:
+            return []
+        encoded = self.tokenizer(texts, add_special_tokens=not self.is_chat, verbose=False)
+        return list(encoded["input_ids"])
 
     def prompt(self, turns: Sequence[Turn]) -> list[int]:
         return self.prompts([turns])[0]
 
     def text(self, ids: Sequence[int]) -> str:
+        """Decode a completion, without its stop token or any other control token."""
         kept = [token for token in ids if token not in self.stops]
         return str(self.tokenizer.decode(kept, skip_special_tokens=True)).strip()
+
+
+def _end_of_turn(tokenizer: Any, special: Collection[int]) -> Any:
+    """The token with which the chat template ends a turn. For some models it is not the tokenizer's EOS."""
+    probe = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "PROBE"}]
+    _, _, tail = tokenizer.apply_chat_template(probe, tokenize=False).rpartition("PROBE")
+    for token in tokenizer.encode(tail, add_special_tokens=False):
+        if token in special:
+            return token
+    return tokenizer.eos_token_id

@@ -1,8 +1,8 @@
 """The model being improved: one frozen base, and one LoRA whose weights are swapped in and out."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
@@ -12,31 +12,35 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft
 
 from handicate.config.schema import PolicyConfig
 from handicate.errors import HandicateError, InputError
-from handicate.models.decoding import Sampling, decode
+from handicate.models.engines.choose import generation_engine, in_process_engine
+from handicate.models.engines.engine import Engine
+from handicate.models.engines.fast.network import why_slow
+from handicate.models.engines.vllm.engine import LocalModel
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
-from handicate.models.network import why_slow
-from handicate.models.packing import Row, can_pack
-from handicate.models.prefixes import Prefixes
-from handicate.models.vllm import Vllm, connect
+from handicate.models.rows import Row
+from handicate.models.sampling import Sampling
 from handicate.progress import log, track
-from handicate.records import Adapter, Candidate, Example, Task, Turn
-
-REMEMBERED_BYTES = 2 << 30
+from handicate.records import Adapter, Candidate, Task, Turn
 
 
 class Policy:
+    """A chat model with a trainable LoRA, which generates and gives logits through the best engine for each."""
+
     def __init__(
         self, ref: ModelRef, config: PolicyConfig, hardware: Hardware, *, rank: int, alpha: int, seed: int
     ) -> None:
-        self.ref, self.config, self.hardware = ref, config, hardware
+        self.ref = ref
+        self.config = config
+        self.hardware = hardware
         base, self.codec = load(ref, hardware)
         if not self.codec.is_chat:
             raise InputError(
                 f"policy.model: {ref.name} is not a causal model with a chat template. Use an instruct one."
             )
-        if reason := why_slow(base):
+        reason = why_slow(base)
+        if reason:
             log.info("%s samples and trains on the slower path: %s.", ref.name, reason)
             if hardware.checkpointing:
                 base.activation_checkpointing_enable()
@@ -44,15 +48,16 @@ class Policy:
         lora = LoraConfig(r=rank, lora_alpha=alpha, target_modules="all-linear", task_type="CAUSAL_LM")
         self.model: Any = get_peft_model(base, lora, revision=ref.revision).eval()
         self.max_prompt_tokens = min(config.max_prompt_tokens, self.codec.context - config.max_new_tokens)
-        self._prefixes: Prefixes | None = None
+        self._in_process = in_process_engine(self.model, self.codec.stops, hardware.decode_tokens)
         self._untrained = self.adapter()
 
     @cached_property
-    def vllm(self) -> Vllm | None:
-        """Started on first use. None where transformers generates."""
-        return connect(self)
+    def engine(self) -> Engine:
+        """The engine that generates. It is chosen on first use, since that may start a vLLM server."""
+        local = LocalModel(self.ref, self.model, self.codec.stops, self.adapter)
+        return generation_engine(self.config, self.hardware, local, self._in_process)
 
-    def _weights(self) -> dict[str, torch.Tensor]:
+    def _lora_weights(self) -> dict[str, torch.Tensor]:
         return dict(get_peft_model_state_dict(self.model, save_embedding_layers=False))
 
     def use(self, adapter: Adapter | None) -> None:
@@ -64,65 +69,81 @@ class Policy:
             weights = safetensors.torch.load((adapter or self._untrained).weights)
         except safetensors.SafetensorError:
             weights = {}
-        if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in self._weights().items()}:
+        shapes = {name: tensor.shape for name, tensor in weights.items()}
+        expected = {name: tensor.shape for name, tensor in self._lora_weights().items()}
+        if shapes != expected:
             raise HandicateError(f"An adapter does not fit {self.ref.name} with this train.lora_r.")
         set_peft_model_state_dict(self.model, weights)
 
     def adapter(self) -> Adapter:
         """The current weights in PEFT's form. Equal weights give equal bytes."""
         settings = self.model.peft_config["default"].to_dict() | {"inference_mode": True}
-        weights = {name: tensor.detach().cpu().contiguous() for name, tensor in self._weights().items()}
+        weights = {name: tensor.detach().cpu().contiguous() for name, tensor in self._lora_weights().items()}
         return Adapter(
             settings=json.dumps(settings, indent=2, sort_keys=True, default=sorted).encode(),
             weights=safetensors.torch.save(weights, metadata={"format": "pt"}),
         )
 
     def is_finite(self) -> bool:
-        return all(bool(tensor.isfinite().all()) for tensor in self._weights().values())
+        """Whether the LoRA is free of NaN and infinity."""
+        return all(bool(tensor.isfinite().all()) for tensor in self._lora_weights().values())
 
     def prompt_ids(self, turns: Sequence[Turn]) -> list[int]:
+        """Encode a conversation, behind the configured system prompt unless it has its own."""
         if self.config.system_prompt and turns[0].role != "system":
             turns = [Turn(role="system", content=self.config.system_prompt), *turns]
         return self.codec.prompt(turns)
 
     def fits(self, turns: Sequence[Turn]) -> bool:
+        """Whether a conversation is short enough to be a prompt."""
         return len(self.prompt_ids(turns)) <= self.max_prompt_tokens
 
-    def rows(self, example: Example) -> list[Row]:
-        """One row for each turn with a loss, behind the very ids that sampling would have seen."""
+    def rows(self, example: str | Sequence[Turn]) -> list[Row]:
+        """Turn plain text or a conversation into rows to train on.
+
+        Text gives one row, cut to the length of a prompt. A conversation gives one for each turn that has a loss and
+        fits, behind the very ids that sampling would have seen.
+        """
         if isinstance(example, str):
             ids = self.codec.plain(example, specials=True)[: self.max_prompt_tokens]
             return [Row(ids[:1], ids[1:])] if len(ids) > 1 else []
-        rows = [
-            Row(self.prompt_ids(example[:index]), [*self.codec.plain(turn.content), self.codec.end_of_turn])
-            for index, turn in enumerate(example)
-            if turn.loss
-        ]
-        return [row for row in rows if len(row.inputs) < self.max_prompt_tokens + self.config.max_new_tokens]
+        rows = []
+        for index, turn in enumerate(example):
+            if turn.loss:
+                context = self.prompt_ids(example[:index])
+                target = [*self.codec.plain(turn.content), self.codec.end_of_turn]
+                rows.append(Row(context, target))
+        limit = self.max_prompt_tokens + self.config.max_new_tokens
+        return [row for row in rows if len(row.inputs) < limit]
+
+    def target_logits(self, rows: Sequence[Row]) -> list[torch.Tensor]:
+        """For each row, the logits that predict its target tokens. They come from this process, with gradients."""
+        return self._in_process.target_logits(rows)
+
+    def generate(
+        self, prompts: Sequence[list[int]], sampling: Sampling, label: str | None = None
+    ) -> list[list[list[int]]]:
+        """Draw `sampling.samples` completions for each prompt, showing progress under `label` if there is one."""
+        with track(label, len(prompts)) as advance:
+            return self.engine.generate(prompts, sampling, advance)
 
     def complete(
-        self, prompts: Sequence[Sequence[Turn]], how: Sampling, label: str | None = None
+        self, conversations: Sequence[Sequence[Turn]], sampling: Sampling, label: str | None = None
     ) -> list[list[list[int]]]:
-        return self.generate([self.prompt_ids(turns) for turns in prompts], how, label)
+        """Encode conversations, and `generate` from them."""
+        return self.generate([self.prompt_ids(turns) for turns in conversations], sampling, label)
 
-    def generate(self, ids: Sequence[list[int]], how: Sampling, label: str | None = None) -> list[list[list[int]]]:
-        with track(label, len(ids)) as advance:
-            if self.vllm:
-                return self.vllm.generate(ids, how, advance)
-            return decode(self.model, ids, how, self.codec.stops, self.hardware.decode_tokens, advance, self._prefixes)
+    def answer(self, conversations: Sequence[Sequence[Turn]], label: str | None = None) -> list[str]:
+        """The greedy answer to each conversation, as text."""
+        groups = self.complete(conversations, Sampling(self.config.max_new_tokens), label)
+        return [self.codec.text(ids) for (ids,) in groups]
 
-    @contextmanager
-    def remembering(self) -> Iterator[None]:
-        """Meanwhile a prompt that extends an earlier one costs only its new tokens. The weights must not change."""
-        self._prefixes = Prefixes(self.model, REMEMBERED_BYTES) if can_pack(self.model) and not self.vllm else None
-        try:
-            yield
-        finally:
-            self._prefixes = None
+    def remembering(self) -> AbstractContextManager[None]:
+        """A context in which a prompt that extends an earlier one costs only its new tokens, if the engine can do so.
 
-    def answer(self, prompts: Sequence[Sequence[Turn]], label: str | None = None) -> list[str]:
-        """Greedy answers."""
-        return [self.codec.text(ids) for (ids,) in self.complete(prompts, Sampling(self.config.max_new_tokens), label)]
+        The weights must not change in it.
+        """
+        return self.engine.remembering()
 
     def candidate(self, task: Task, ids: Sequence[int]) -> Candidate:
         return Candidate(

@@ -11,59 +11,75 @@ from trl.trainer.grpo_config import GRPOConfig
 from trl.trainer.grpo_trainer import GRPOTrainer
 
 from handicate.config.schema import TrainConfig
-from handicate.models.compiling import CompiledOnGpu
-from handicate.models.packing import Row, can_pack, pack_slices, packed_logits
+from handicate.models.batching import pack_slices
+from handicate.models.engines.fast.compiling import CompiledOnGpu
+from handicate.models.engines.fast.network import can_pack
+from handicate.models.engines.fast.packing import packed_logits
 from handicate.models.policy import Policy
+from handicate.models.rows import Row
 
 
 @dataclass
 class PackedConfig(GRPOConfig):
+    """TRL's settings, and the number of tokens in one forward and backward pass."""
+
     pass_tokens: int = 4096
 
 
 @CompiledOnGpu
 def _logps_and_entropies(logits: Tensor, targets: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
+    """Each target's log-probability, and the entropy of the distribution that it was drawn from."""
     logps = (logits.float() / temperature).log_softmax(dim=-1)
-    return -nll_loss(logps, targets, reduction="none"), -(logps.detach().exp() * logps.detach()).sum(dim=-1)
+    target_logps = -nll_loss(logps, targets, reduction="none")
+    entropies = -(logps.detach().exp() * logps.detach()).sum(dim=-1)
+    return target_logps, entropies
 
 
-def _rows(ids: Tensor, mask: Tensor, completion_width: int) -> list[Row]:
+def _unpadded_rows(ids: Tensor, mask: Tensor, completion_width: int) -> list[Row]:
+    """Turn TRL's padded batch, whose last `completion_width` columns are the completions, into rows."""
     cut = ids.shape[1] - completion_width
-    return [
-        Row(row[:cut][kept[:cut]].tolist(), row[cut:][kept[cut:]].tolist())
-        for row, kept in zip(ids.cpu().numpy(), mask.bool().cpu().numpy(), strict=True)
-    ]
+    rows = []
+    for tokens, kept in zip(ids.cpu().numpy(), mask.bool().cpu().numpy(), strict=True):
+        prompt = tokens[:cut][kept[:cut]]
+        completion = tokens[cut:][kept[cut:]]
+        rows.append(Row(prompt.tolist(), completion.tolist()))
+    return rows
 
 
 class PackedTrainer(GRPOTrainer):
     """Takes a step's completions as one batch, and runs TRL's loss and the backward pass on one pack at a time.
 
     TRL's own micro-batches would scatter each group, and its loss is a sum over tokens, so any split gives the same.
-    It must see one process, since the number of packs varies: `team.Team` adds up the gradients of several.
+    It must see one process, since the number of packs varies: the gradients of several ranks are added up outside it.
     """
 
     args: PackedConfig
     model: Any
     num_generations: int
-    _counted: Tensor | None = None
+    _loss_mask: Tensor | None = None
     """The pack's tokens that have a loss, which TRL does not hand to the forward pass."""
 
     def _passes(self, inputs: dict[str, Any]) -> list[list[int]]:
-        """The rows of each pass. One with no advantage has no gradient, so tied groups are in none."""
-        ids, mask = (torch.cat([inputs[f"prompt_{part}"], inputs[f"completion_{part}"]], 1) for part in ("ids", "mask"))
-        rows = _rows(ids, mask, inputs["completion_ids"].shape[1])
-        order = sorted(inputs["advantages"].nonzero()[:, 0].tolist(), key=rows.__getitem__)
+        """The indices of the rows in each pass. One with no advantage has no gradient, so tied groups are in none."""
+        ids = torch.cat([inputs["prompt_ids"], inputs["completion_ids"]], 1)
+        mask = torch.cat([inputs["prompt_mask"], inputs["completion_mask"]], 1)
+        rows = _unpadded_rows(ids, mask, inputs["completion_ids"].shape[1])
+        with_advantage = inputs["advantages"].nonzero()[:, 0].tolist()
+        order = sorted(with_advantage, key=rows.__getitem__)
         if can_pack(self.model):
-            return [order[part] for part in pack_slices([rows[row].inputs for row in order], self.args.pass_tokens)]
-        return [order[start : start + self.num_generations] for start in range(0, len(order), self.num_generations)]
+            sequences = [rows[index].inputs for index in order]
+            return [order[part] for part in pack_slices(sequences, self.args.pass_tokens)]
+        size = self.num_generations
+        return [order[start : start + size] for start in range(0, len(order), size)]
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Tensor:
+        """Compute the step's loss, and also its gradient."""
         total = torch.zeros((), device=self.accelerator.device)
-        for rows in self._passes(inputs):
-            part = {name: value[rows] if value.dim() else value for name, value in inputs.items()}
-            self._counted = (part["completion_mask"] * part.get("tool_mask", 1)).bool()
+        for indices in self._passes(inputs):
+            part = {name: value[indices] if value.dim() else value for name, value in inputs.items()}
+            self._loss_mask = (part["completion_mask"] * part.get("tool_mask", 1)).bool()
             loss = self._compute_loss(self.model, part)  # type: ignore[no-untyped-call]
-            self._counted = None
+            self._loss_mask = None
             loss.backward()
             total += loss.detach()
         for weight in self.model.parameters():
@@ -74,19 +90,22 @@ class PackedTrainer(GRPOTrainer):
     def _get_per_token_logps_and_entropies(
         self, model: Any, input_ids: Any, attention_mask: Any, logits_to_keep: int, *args: Any, **kwargs: Any
     ) -> Any:
-        counted = self._counted
-        if counted is None or not can_pack(model):
+        """Do as TRL does, in a packed pass, and only for the tokens that have a loss. The others get zeros."""
+        loss_mask = self._loss_mask
+        if loss_mask is None or not can_pack(model):
             return super()._get_per_token_logps_and_entropies(
                 model, input_ids, attention_mask, logits_to_keep, *args, **kwargs
             )
-        rows, targets = _rows(input_ids, attention_mask, logits_to_keep), input_ids[:, -logits_to_keep:][counted]
-        marks = [marks[: len(row.target)] for row, marks in zip(rows, counted.tolist(), strict=True)]
-        logps, entropies = _logps_and_entropies(packed_logits(model, rows, marks), targets, self.temperature)
-        blank = logps.new_zeros(counted.shape)
-        return blank.masked_scatter(counted, logps), blank.masked_scatter(counted, entropies), None
+        rows = _unpadded_rows(input_ids, attention_mask, logits_to_keep)
+        targets = input_ids[:, -logits_to_keep:][loss_mask]
+        row_masks = [mask[: len(row.target)] for row, mask in zip(rows, loss_mask.tolist(), strict=True)]
+        logps, entropies = _logps_and_entropies(packed_logits(model, rows, row_masks), targets, self.temperature)
+        zeros = logps.new_zeros(loss_mask.shape)
+        return zeros.masked_scatter(loss_mask, logps), zeros.masked_scatter(loss_mask, entropies), None
 
 
 def arguments(policy: Policy, config: TrainConfig, seed: int, folder: Path) -> GRPOConfig:
+    """The arguments of `PackedTrainer`, with TRL's own saving, logging and shuffling switched off."""
     args = PackedConfig(
         pass_tokens=policy.hardware.train_tokens,
         output_dir=str(folder),

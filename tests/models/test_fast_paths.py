@@ -19,11 +19,16 @@ from trl import GRPOTrainer
 
 from benchmarks.random_models import random_judge, random_policy, shape, words
 from handicate.config.schema import PolicyConfig, TrainConfig
-from handicate.models import attention, compiling, network
-from handicate.models.decoding import T5, EncoderDecoder, Sampling, begin
-from handicate.models.network import Network
-from handicate.models.packing import Row, can_pack, packs, target_logits
-from handicate.models.prefixes import Prefixes
+from handicate.models.batching import packs
+from handicate.models.engines.fast import attention, compiling, network
+from handicate.models.engines.fast.engine import FastEngine
+from handicate.models.engines.fast.network import Network, can_pack
+from handicate.models.engines.fast.prefixes import PrefixCache
+from handicate.models.engines.fast.static_cache import StaticBatch
+from handicate.models.engines.fast.t5 import T5Batch
+from handicate.models.engines.transformers import EncoderDecoderBatch
+from handicate.models.rows import Row
+from handicate.models.sampling import Sampling
 from handicate.records import Turn
 from handicate.rewards.judge.backend import from_labels
 from handicate.training.trainer import PackedTrainer, arguments
@@ -60,7 +65,7 @@ def machine(request, hardware):
 def policy(request, machine):
     made = random_policy(tiny(request.param), machine, PolicyConfig(max_new_tokens=24, engine="transformers"))
     disturb(made.model, ("lora_B", "bias", "norm"))
-    assert can_pack(made.model) == (request.param != "mistral")
+    assert can_pack(made.model) == isinstance(made.engine, FastEngine) == (request.param != "mistral")
     return made
 
 
@@ -152,10 +157,10 @@ def test_a_pack_gives_each_rows_own_logits_and_gradient(policy, monkeypatch, rec
     weights = [weight for weight in policy.model.parameters() if weight.requires_grad]
 
     def gradient(logits):
-        return torch.cat([one.flatten() for one in torch.autograd.grad(logits.float().logsumexp(-1).sum(), weights)])
+        return torch.cat([part.flatten() for part in torch.autograd.grad(logits.float().logsumexp(-1).sum(), weights)])
 
     alone = torch.cat([plain_logits(policy, row.inputs)[-len(row.target) :] for row in rows])
-    packed = torch.cat(target_logits(policy.model, rows))
+    packed = torch.cat(policy.target_logits(rows))
     assert_same(policy, packed, alone)
     assert_same(policy, gradient(packed), gradient(alone))
 
@@ -181,7 +186,9 @@ def test_packs_hold_every_row_and_keep_to_their_bound(contexts, limit):
 def test_greedy_tokens_are_those_of_generate_before_and_after_the_lora_changes(policy):
     rng, device = random.Random(1), policy.model.device
     prompts = [[2, 9, *tokens(rng, 1, 12)] for _ in range(6)]
-    policy.codec.stops = stops = {5, 11, 17, 23, 29, 35}
+    stops = policy.codec.stops
+    stops.clear()
+    stops.update({5, 11, 17, 23, 29, 35})
     answers = []
     for _ in range(2):
         groups = policy.generate(prompts, Sampling(24, samples=8))
@@ -202,11 +209,11 @@ def test_greedy_tokens_are_those_of_generate_before_and_after_the_lora_changes(p
 @pytest.mark.parametrize("memory", [0, 30_000, 10**6])
 @pytest.mark.parametrize("policy", ["qwen2"], indirect=True)
 def test_turns_that_extend_remembered_prompts_have_their_own_logits(policy, memory):
-    rng, device, prefixes = random.Random(2), policy.model.device, Prefixes(policy.model, memory)
+    rng, device, prefixes = random.Random(2), policy.model.device, PrefixCache(policy.model, memory)
     prefixes.pass_tokens = 9
     rows = [[2, 9, 9, 8, *tokens(rng, 0, 5)] for _ in range(4)]
     for _ in range(3):
-        batch = begin(policy.model, rows, 9, prefixes)
+        batch = StaticBatch(prefixes, rows, 9)
         for step in range(9):
             assert_same(policy, batch.logits, torch.stack([plain_logits(policy, row)[-1] for row in rows]))
             if step == 4:
@@ -238,7 +245,8 @@ def test_t5_has_the_logits_of_transformers(machine, kind):
     model = AutoModelForSeq2SeqLM.from_config(AutoConfig.for_model("t5", vocab_size=64, **sizes, **kind))
     model, rng = model.to(machine.device, machine.dtype).eval(), random.Random(4)
     prompts = [tokens(rng, 1, 20) for _ in range(20)]
-    ours, stock = T5(model, prompts), EncoderDecoder(model, prompts)
+    ours = T5Batch(model, prompts)
+    stock = EncoderDecoderBatch(model, prompts)
     for rows in ([3, 19, 0, 0], [1, 2, 3], [2, 0], [1]):
         assert_same(SimpleNamespace(hardware=machine), ours.logits, stock.logits)
         for batch in (ours, stock):
@@ -297,8 +305,8 @@ def test_flash_attention_is_tried_once_and_left_if_it_fails_or_disagrees(policy,
     alone = torch.cat([plain_logits(policy, row.inputs)[-2:] for row in rows])
     for mode in (torch.no_grad, torch.enable_grad):
         with mode():
-            assert_same(policy, torch.cat(target_logits(policy.model, rows)), alone)
-    kernel = attention.Runs([(1, [0])], Network(policy.model)).kernel
+            assert_same(policy, torch.cat(policy.target_logits(rows)), alone)
+    kernel = attention.SpanAttention([attention.Span(1, [0])], Network(policy.model)).kernel
     assert isinstance(kernel, attention._Masked if fault else attention._Flash)
     assert caplog.text.count("FlashAttention cannot be used for heads of size 16") == bool(fault)
     assert ("disagrees" in caplog.text) == (fault not in (None, "missing"))
@@ -344,11 +352,11 @@ def test_layers_traced_once_serve_any_number_of_tokens_and_are_recomputed_as_on_
     weights, counts = [weight for weight in policy.model.parameters() if weight.requires_grad], []
 
     def gradient(logits):
-        return torch.cat([one.flatten() for one in torch.autograd.grad(logits.float().logsumexp(-1).sum(), weights)])
+        return torch.cat([part.flatten() for part in torch.autograd.grad(logits.float().logsumexp(-1).sum(), weights)])
 
     for length in (5, 11, 30):
         rows = [Row([1] * length, tokens(rng, 2, length)) for _ in range(3)]
         alone = torch.cat([plain_logits(policy, row.inputs)[-len(row.target) :] for row in rows])
-        assert_same(policy, gradient(torch.cat(target_logits(policy.model, rows))), gradient(alone))
+        assert_same(policy, gradient(torch.cat(policy.target_logits(rows))), gradient(alone))
         counts.append(len(traces))
     assert counts[0] == counts[-1] > 0

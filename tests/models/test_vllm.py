@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import jsonschema
@@ -23,17 +24,19 @@ from handicate import loop
 from handicate.config.load import load_config
 from handicate.config.schema import PolicyConfig
 from handicate.errors import HandicateError, InputError
-from handicate.models import vllm, vllm_process
-from handicate.models.decoding import Sampling
+from handicate.models.engines.choose import engine_name
+from handicate.models.engines.engine import InProcessEngine
+from handicate.models.engines.vllm import connection, process
+from handicate.models.engines.vllm.client import request
 from handicate.models.hub import ModelRef
 from handicate.models.policy import Policy
-from handicate.models.vllm_client import request
+from handicate.models.sampling import Sampling
 from handicate.records import derive_seed
 from handicate.run import Run
 from handicate.steps.scoring import scores
 from handicate.store.writer import writing
 
-GIB = vllm_process.GIB
+GIB = process.GIB
 QUESTIONS = ["Why?", "What do bees make, and where?", "Name a fruit."]
 
 
@@ -68,18 +71,25 @@ def prompts(plain):
 
 
 @pytest.fixture
-def engine(folder):
-    engine = vllm_stand_in.Engine(folder)
-    with http_server(engine.respond) as engine.url:
-        yield engine
+def server(folder):
+    server = vllm_stand_in.Server(folder)
+    with http_server(server.respond) as server.url:
+        yield server
 
 
 @pytest.fixture
-def served(engine, make_policy, tmp_path):
-    policy = make_policy(url=f"{engine.url}/v1", adapter_dir=str(tmp_path / "adapters"))
-    server = vllm.connect(policy)
-    yield server
-    server.close()
+def served(server, make_policy, tmp_path):
+    """A policy that generates on the stand-in server."""
+    policy = make_policy(url=f"{server.url}/v1", adapter_dir=str(tmp_path / "adapters"))
+    engine = policy.engine
+    yield policy
+    engine.close()
+
+
+def connect(policy):
+    """Choose the policy's engine afresh."""
+    vars(policy).pop("engine", None)
+    return policy.engine
 
 
 def train(policy, seed):
@@ -90,76 +100,76 @@ def train(policy, seed):
             tensor.data.normal_(std=0.5, generator=generator)
 
 
-def test_greedy_tokens_are_those_of_transformers_as_the_adapter_changes(served, engine, plain, prompts, tmp_path):
+def test_greedy_tokens_are_those_of_transformers_as_the_adapter_changes(served, server, plain, prompts, tmp_path):
     answers = []
     for seed in (None, 1, 2, 1):
         if seed:
-            train(served.policy, seed)
-        plain.use(served.policy.adapter())
+            train(served, seed)
+        plain.use(served.adapter())
         answers.append(served.generate(prompts, Sampling(6)))
         assert answers[-1] == plain.generate(prompts, Sampling(6))
         assert served.generate(prompts[:1], Sampling(6, samples=2)) == [answers[-1][0] * 2]
     assert answers[0] != answers[1] != answers[2]
-    assert len(engine.used_names) == 4  # one load for each change, and none between
+    assert len(server.used_names) == 4  # one load for each change, and none between
     (kept,) = (tmp_path / "adapters").iterdir()
-    assert list(engine.adapters) == [kept.name]
-    assert (kept / "adapter_model.safetensors").read_bytes() == served.policy.adapter().weights
+    assert list(server.adapters) == [kept.name]
+    assert (kept / "adapter_model.safetensors").read_bytes() == served.adapter().weights
 
-    served.close()
-    assert not engine.adapters and not kept.exists()
+    served.engine.close()
+    assert not server.adapters and not kept.exists()
 
 
 def test_an_answer_ends_with_the_policys_own_stop_token(served, prompts):
     ((whole,),) = served.generate(prompts[:1], Sampling(6))
-    served.policy.codec.stops.add(whole[2])
+    served.codec.stops.add(whole[2])
     assert served.generate(prompts[:1], Sampling(6)) == [[whole[:3]]]
 
 
 def test_samples_follow_the_seed_and_no_two_share_one(served, prompts):
-    how = Sampling(4, samples=3, temperature=1.0, seed=7)
-    first = served.generate([prompts[0]] * 2, how)
+    sampling = Sampling(4, samples=3, temperature=1.0, seed=7)
+    first = served.generate([prompts[0]] * 2, sampling)
     assert len({tuple(ids) for group in first for ids in group}) == 6
-    assert served.generate([prompts[0]] * 2, how) == first
-    assert served.generate([prompts[0]] * 2, dataclasses.replace(how, seed=8)) != first
-    assert served.generate([], how) == []
+    assert served.generate([prompts[0]] * 2, sampling) == first
+    assert served.generate([prompts[0]] * 2, dataclasses.replace(sampling, seed=8)) != first
+    assert served.generate([], sampling) == []
 
 
 def test_the_models_own_sampling_defaults_do_not_apply(served, prompts):
     (group,) = served.generate(prompts[:1], Sampling(1, samples=16, temperature=1.0))
     with torch.no_grad():
-        logits = served.policy.model(input_ids=torch.tensor(prompts[:1])).logits[0, -1]
+        logits = served.model(input_ids=torch.tensor(prompts[:1])).logits[0, -1]
     likeliest = logits.topk(vllm_stand_in.MODEL_DEFAULTS["top_k"]).indices.tolist()
     assert any(token not in likeliest for (token,) in group)
 
 
-@pytest.mark.parametrize("how", [Sampling(8), Sampling(8, 4, 0.7, top_k=5)])
-def test_request_fields_are_vllms(shared, how):
+@pytest.mark.parametrize("sampling", [Sampling(8), Sampling(8, 4, 0.7, top_k=5)])
+def test_request_fields_are_vllms(shared, sampling):
     """The contract is for chat, whose sampling fields completions share. vLLM ignores a field that it does not know."""
     schema = json.loads((shared / "contracts" / "vllm-0.35.0-chat-request.schema.json").read_text())
-    body = request("adapter", [1, 2], how, 2**31 - 1, {2, 0})
+    body = request("adapter", [1, 2], sampling, 2**31 - 1, {2, 0})
     del body["prompt"]
     assert set(vllm_stand_in.MODEL_DEFAULTS) <= set(body) <= set(schema["properties"])
     jsonschema.validate(body | {"messages": []}, schema)
 
 
-def test_a_server_that_ignores_the_adapter_gives_no_scores(served, engine, prompts):
-    engine.ignores_adapters = True
+def test_a_server_that_ignores_the_adapter_gives_no_scores(served, server, prompts):
+    server.ignores_adapters = True
     served.generate(prompts, Sampling(6))  # an untrained adapter changes nothing
-    train(served.policy, 1)
+    train(served, 1)
     for _ in range(2):
         with pytest.raises(HandicateError, match="does not answer as"):
             served.generate(prompts, Sampling(6))
 
 
-def test_an_answer_that_the_server_cut_short_is_an_error(served, engine, prompts):
-    engine.token_limit = 3
+def test_an_answer_that_the_server_cut_short_is_an_error(served, server, prompts):
+    server.token_limit = 3
     with pytest.raises(HandicateError, match="--generation-config vllm"):
         served.generate(prompts, Sampling(6))
 
 
-def test_a_restarted_server_is_named_as_the_cause(served, engine, prompts):
-    served.load_adapter()
-    engine.adapters.clear()
+def test_a_restarted_server_is_named_as_the_cause(served, server, prompts):
+    served.engine.load_adapter()
+    server.adapters.clear()
     with pytest.raises(HandicateError, match="has restarted"):
         served.generate(prompts, Sampling(6))
 
@@ -167,46 +177,52 @@ def test_a_restarted_server_is_named_as_the_cause(served, engine, prompts):
 def test_an_unwritable_adapter_folder_is_named(served, tmp_path):
     (tmp_path / "adapters").write_text("a file")
     with pytest.raises(HandicateError, match=r"policy\.adapter_dir: cannot write"):
-        served.load_adapter()
+        served.engine.load_adapter()
 
 
-def test_connecting_names_what_is_wrong(engine, make_policy, monkeypatch):
-    policy, engine.key = make_policy(url=engine.url), "right"
+def test_connecting_names_what_is_wrong(server, make_policy, monkeypatch):
+    policy, server.key = make_policy(url=server.url), "right"
     monkeypatch.setenv("OPENAI_API_KEY", "right")
     with pytest.raises(InputError, match="HANDICATE_POLICY_API_KEY"):
-        vllm.connect(policy)
+        connect(policy)
     monkeypatch.setenv("HANDICATE_POLICY_API_KEY", "right")
-    assert vllm.connect(policy).name.startswith("vllm 0.35.0")
+    assert connect(policy).name == f"vllm 0.35.0 at {server.url}/v1"
 
-    engine.folder = "org/another"
+    server.folder = "org/another"
     with pytest.raises(InputError, match="serves org/another, served, not"):
-        vllm.connect(policy)
+        connect(policy)
     with http_server(lambda request, body: (200, b"<html>")) as url:
         policy.config = policy.config.model_copy(update={"url": url})
         with pytest.raises(HandicateError, match="does not reply as vLLM"):
-            vllm.connect(policy)
+            connect(policy)
     policy.config = policy.config.model_copy(update={"url": f"http://127.0.0.1:{free_port()}"})
     with pytest.raises(HandicateError, match=r"policy\.url: .* gave no reply"):
-        vllm.connect(policy)
+        connect(policy)
 
 
 def test_auto_takes_vllm_only_where_it_can_run(hardware, make_policy, monkeypatch):
     cpu = dataclasses.replace(hardware, device="cpu", dtype=torch.float32)
     gpu = dataclasses.replace(hardware, device="cuda", dtype=torch.bfloat16)
     old_gpu = dataclasses.replace(gpu, dtype=torch.float32)
-    monkeypatch.setattr(vllm, "find_spec", lambda name: object())
-    assert [vllm.wanted(PolicyConfig(), one) for one in (gpu, old_gpu, cpu)] == [True, False, False]
-    assert not vllm.wanted(PolicyConfig(engine="transformers"), gpu)
-    monkeypatch.setattr(vllm, "find_spec", lambda name: None)
-    assert not vllm.wanted(PolicyConfig(), gpu)
+    monkeypatch.setattr(connection, "find_spec", lambda name: object())
+    assert [connection.wanted(PolicyConfig(), machine) for machine in (gpu, old_gpu, cpu)] == [True, False, False]
+    assert not connection.wanted(PolicyConfig(engine="transformers"), gpu)
+    monkeypatch.setattr(connection, "find_spec", lambda name: None)
+    assert not connection.wanted(PolicyConfig(), gpu)
     with pytest.raises(InputError, match=r"policy\.engine: .*not installed"):
-        vllm.connect(make_policy(engine="vllm"))
+        connect(make_policy(engine="vllm"))
+
+
+def test_naming_the_engine_loads_no_model_unless_vllm_is_wanted(hardware, plain, served):
+    name = engine_name(plain.config, hardware, lambda: pytest.fail("the model was loaded"))
+    assert name == plain.engine.name == version("transformers")
+    assert engine_name(served.config, hardware, lambda: served.engine).startswith("vllm 0.35.0 at http")
 
 
 @given(weights=st.integers(1, 80 * GIB), free=st.integers(0, 141 * GIB))
 def test_vllm_leaves_training_at_least_as_much_as_it_takes_for_itself(weights, free):
     try:
-        taken = vllm_process.memory_share(weights, free, 141 * GIB) * 141 * GIB
+        taken = process.memory_share(weights, free, 141 * GIB) * 141 * GIB
     except HandicateError:
         assert free < weights + 6 * GIB
     else:
@@ -217,9 +233,9 @@ def test_vllm_leaves_training_at_least_as_much_as_it_takes_for_itself(weights, f
 def beside(monkeypatch, tmp_path):
     """Make `connect` start the stand-in program, as if on the second of two GPUs. Return what reads its record."""
     record = tmp_path / "record.json"
-    monkeypatch.setattr(vllm_process, "SERVE", (sys.executable, vllm_stand_in.__file__, str(record)))
-    monkeypatch.setattr(vllm, "_obstacle", lambda hardware: None)
-    monkeypatch.setattr(vllm, "_gpu", lambda: (1, 30 * GIB, 40 * GIB))
+    monkeypatch.setattr(process, "SERVE", (sys.executable, vllm_stand_in.__file__, str(record)))
+    monkeypatch.setattr(connection, "_obstacle", lambda hardware: None)
+    monkeypatch.setattr(connection, "_gpu", lambda: (1, 30 * GIB, 40 * GIB))
     return lambda: json.loads(record.read_text())
 
 
@@ -232,19 +248,19 @@ def test_own_server_gets_this_gpu_and_none_of_torchruns_variables(beside, make_p
     policy = make_policy()
     for name, value in {"CUDA_VISIBLE_DEVICES": "4,6", "RANK": "1", "TORCHELASTIC_USE_AGENT_STORE": "True"}.items():
         monkeypatch.setenv(name, value)
-    server = vllm.connect(policy)
+    engine = connect(policy)
     started = beside()
     assert started["environment"]["CUDA_VISIBLE_DEVICES"] == "6"
     assert not {"RANK", "TORCHELASTIC_USE_AGENT_STORE"} & set(started["environment"])
     assert {"--max-lora-rank=8", "--gpu-memory-utilization=0.150"} <= set(started["flags"])
     assert not ended(started["pid"])
-    server.close()
+    engine.close()
     assert ended(started["pid"]) and not Path(started["flags"][-1].removeprefix("--uds=")).parent.exists()
 
 
 def test_own_servers_flags_are_vllms(shared):
     known = json.loads((shared / "contracts" / "vllm-0.35.0-serve-flags.json").read_text())
-    _, *flags = vllm_process.arguments(ModelRef("org/model", "abc", "policy.model", remote_code=True), 24, 0.3)
+    _, *flags = process.arguments(ModelRef("org/model", "abc", "policy.model", remote_code=True), 24, 0.3)
     assert {flag.partition("=")[0] for flag in [*flags, "--uds"]} <= set(known)
     assert {"--revision=abc", "--code-revision=abc", "--max-lora-rank=32"} <= set(flags)
 
@@ -255,20 +271,20 @@ def test_own_servers_flags_are_vllms(shared):
 def test_auto_falls_back_and_says_why_but_vllm_stops(beside, make_policy, monkeypatch, fault, cause):
     monkeypatch.setenv("STAND_IN_FAULT", fault)
     warnings = []
-    monkeypatch.setattr(vllm.log, "warning", lambda text, *values: warnings.append(text % values))
-    assert vllm.connect(make_policy()) is None
+    monkeypatch.setattr(connection.log, "warning", lambda text, *values: warnings.append(text % values))
+    assert isinstance(connect(make_policy()), InProcessEngine)
     assert cause in warnings[0] and ended(beside()["pid"])
     with pytest.raises(InputError, match=cause):
-        vllm.connect(make_policy(engine="vllm"))
+        connect(make_policy(engine="vllm"))
 
 
 def test_own_server_does_not_outlive_a_killed_trainer(tmp_path):
     record = tmp_path / "record.json"
     trainer = f"""
 import os
-from handicate.models import vllm_process
-vllm_process.SERVE = {(sys.executable, vllm_stand_in.__file__, str(record))!r}
-with vllm_process.serve(["model"], 0):
+from handicate.models.engines.vllm import process
+process.SERVE = {(sys.executable, vllm_stand_in.__file__, str(record))!r}
+with process.serve(["model"], 0):
     os.kill(os.getpid(), {int(signal.SIGKILL)})
 """
     assert subprocess.run([sys.executable, "-c", trainer]).returncode == -signal.SIGKILL
@@ -289,10 +305,10 @@ class Whims:
         return ["Say it again."] * len(prompts)
 
 
-def test_a_whole_round_generates_on_the_server_and_its_scores_are_keyed_by_it(engine, folder, tmp_path, monkeypatch):
+def test_a_whole_round_generates_on_the_server_and_its_scores_are_keyed_by_it(server, folder, tmp_path, monkeypatch):
     monkeypatch.setattr(Run, "backend", Whims())
     settings = {
-        "policy": {"model": str(folder), "url": engine.url, "max_new_tokens": 3, "adapter_dir": "adapters"},
+        "policy": {"model": str(folder), "url": server.url, "max_new_tokens": 3, "adapter_dir": "adapters"},
         "corpus.source": None,
         "prompts.source": "prompts.jsonl",
         "audit": {"tasks": 0, "on_failure": "continue"},
@@ -302,7 +318,7 @@ def test_a_whole_round_generates_on_the_server_and_its_scores_are_keyed_by_it(en
     loop.run(config)
     (result,) = Run(config).store.ledger().rounds
     assert result.figures["train"]["grpo_steps"] == 2
-    sampled, greedy = ({body["model"] for body in engine.requests if body["n"] == n} for n in (3, 1))
+    sampled, greedy = ({body["model"] for body in server.requests if body["n"] == n} for n in (3, 1))
     assert len(sampled) >= 2 and greedy - sampled  # GRPO's second step, and then the gate, had newer weights
 
     def key(config):
@@ -311,7 +327,7 @@ def test_a_whole_round_generates_on_the_server_and_its_scores_are_keyed_by_it(en
             return scores(run, None, "base")[0]
 
     first = key(config)
-    engine.version = "0.35.1"
+    server.version = "0.35.1"
     local = config.model_copy(
         update={"policy": config.policy.model_copy(update={"url": None, "engine": "transformers"})}
     )

@@ -15,12 +15,18 @@ from pathlib import Path
 MODEL_DEFAULTS = {"temperature": 0.7, "top_k": 20, "top_p": 0.8, "repetition_penalty": 1.05}
 
 
-class Engine:
+class Server:
     """Loads adapters from their folders with PEFT, and generates with transformers' own `generate`."""
 
     def __init__(self, folder):
-        self.folder, self.adapters, self.used_names, self.requests = str(folder), {}, set(), []
-        self.version, self.key, self.token_limit, self.ignores_adapters = "0.35.0", None, 10**6, False
+        self.folder = str(folder)
+        self.adapters = {}
+        self.used_names = set()
+        self.requests = []
+        self.version = "0.35.0"
+        self.key = None
+        self.token_limit = 10**6
+        self.ignores_adapters = False
         self.lock = threading.Lock()
 
     def respond(self, request, data):
@@ -61,12 +67,15 @@ class Engine:
         import torch
 
         self.requests.append(body)
-        how = MODEL_DEFAULTS | body
-        if not (model := self.adapters.get(body["model"])):
+        settings = MODEL_DEFAULTS | body
+        model = self.adapters.get(body["model"])
+        if not model:
             return 404, {}
-        if not how["temperature"] and body["n"] > 1:
+        if not settings["temperature"] and body["n"] > 1:
             return 400, {"error": {"message": f"n must be 1 when using greedy sampling: {body['prompt']}"}}
-        sampling = {name: how[name] for name in ("temperature", "top_k", "top_p")} if how["temperature"] else {}
+        sampling = (
+            {name: settings[name] for name in ("temperature", "top_k", "top_p")} if settings["temperature"] else {}
+        )
         choices = []
         for index in range(body["n"]):
             with torch.random.fork_rng():
@@ -77,7 +86,7 @@ class Engine:
                     eos_token_id=body["stop_token_ids"]
                     + ([] if body.get("ignore_eos") else [model.config.eos_token_id]),
                     pad_token_id=0,
-                    repetition_penalty=how["repetition_penalty"],
+                    repetition_penalty=settings["repetition_penalty"],
                     do_sample=bool(sampling),
                     **sampling,
                 )[0, len(body["prompt"]) :]

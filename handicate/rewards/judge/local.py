@@ -1,17 +1,18 @@
 """A judge in this process: a causal or an encoder-decoder model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 import torch
 
 from handicate.errors import InputError
-from handicate.models.decoding import Sampling, begin, by_length, decode
+from handicate.models.engines.choose import in_process_engine
+from handicate.models.engines.engine import InProcessEngine
+from handicate.models.engines.fast.network import why_slow
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
-from handicate.models.network import why_slow
-from handicate.models.packing import MAX_PACK_TOKENS, Row, pack_slices, target_logits
+from handicate.models.sampling import Sampling
 from handicate.progress import Advance, log, unseen
 from handicate.records import Turn
 from handicate.rewards.judge.backend import Failed, from_labels, label_of
@@ -21,20 +22,43 @@ T = TypeVar("T")
 
 
 class LocalJudge:
+    """The judge's backend for a model that is loaded in this process."""
+
     def __init__(self, ref: ModelRef, hardware: Hardware) -> None:
         self.model, self.codec = load(ref, hardware)
-        if not self.model.config.is_encoder_decoder and (reason := why_slow(self.model)):
+        reason = None if self.model.config.is_encoder_decoder else why_slow(self.model)
+        if reason:
             log.info("%s judges on the slower path: %s.", ref.name, reason)
         self.budget = hardware.decode_tokens
         self.batch = hardware.decode_tokens // 32
         vocabulary = self.codec.tokenizer.get_vocab()
-        self._yes, self._no = (
-            sorted(index for token, index in vocabulary.items() if label_of(token) == label) for label in ("yes", "no")
-        )
-        if not self._yes or not self._no:
+        self._yes_tokens = _tokens_for("yes", vocabulary)
+        self._no_tokens = _tokens_for("no", vocabulary)
+        if not self._yes_tokens or not self._no_tokens:
             raise InputError(f"judge.model: {ref.name} has no single tokens for Yes and No. Use another judge.")
 
-    def _fitting(
+    @property
+    def engine(self) -> InProcessEngine:
+        """The engine that runs the model, in batches of `budget` tokens."""
+        return in_process_engine(self.model, self.codec.stops, self.budget)
+
+    def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
+        """Score each prompt by the chances that its reply begins with Yes and with No."""
+        return self._for_those_that_fit(prompts, 1, lambda encoded: self._verdicts(encoded, advance), advance)
+
+    def write(
+        self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int, advance: Advance = unseen
+    ) -> list[str | Failed]:
+        """Generate a reply to each prompt."""
+        sampling = Sampling(max_tokens, temperature=temperature, top_k=TOP_K, seed=seed)
+
+        def replies(encoded: list[list[int]]) -> list[str]:
+            groups = self.engine.generate(encoded, sampling, advance)
+            return [self.codec.text(ids) for (ids,) in groups]
+
+        return self._for_those_that_fit(prompts, max_tokens, replies, advance)
+
+    def _for_those_that_fit(
         self,
         prompts: Sequence[str],
         reply_tokens: int,
@@ -50,38 +74,19 @@ class LocalJudge:
         too_long = Failed(f"the prompt is longer than its context of {self.codec.context} tokens")
         return [next(results) if len(ids) <= room else too_long for ids in encoded]
 
-    def _first_logits(self, prompts: list[list[int]]) -> Iterator[tuple[list[int], torch.Tensor]]:
-        """Batches of indices, each with the logits of its replies' first tokens."""
-        if self.model.config.is_encoder_decoder:  # its encoder reads both ways, so no prefix can be shared
-            for batch in by_length(prompts, self.budget // 4):
-                yield batch, begin(self.model, [prompts[index] for index in batch], 0).logits
-        else:
-            order = sorted(range(len(prompts)), key=prompts.__getitem__)  # puts shared prefixes side by side
-            for part in pack_slices([prompts[index] for index in order], min(self.budget // 4, MAX_PACK_TOKENS)):
-                rows = [Row(prompts[index], [0]) for index in order[part]]
-                yield order[part], torch.cat(target_logits(self.model, rows))
-
     @torch.no_grad()
     def _verdicts(self, prompts: list[list[int]], advance: Advance) -> list[float | Failed]:
         results: dict[int, float | Failed] = {}
-        for batch, logits in self._first_logits(prompts):
+        for indices, logits in self.engine.next_token_logits(prompts):
             chances = logits.float().softmax(dim=-1)
-            yes, no = (chances[:, label].sum(dim=1).tolist() for label in (self._yes, self._no))
-            results.update(zip(batch, map(from_labels, yes, no), strict=True))
-            advance(len(batch))
+            yes_chances = chances[:, self._yes_tokens].sum(dim=1).tolist()
+            no_chances = chances[:, self._no_tokens].sum(dim=1).tolist()
+            for index, yes, no in zip(indices, yes_chances, no_chances, strict=True):
+                results[index] = from_labels(yes, no)
+            advance(len(indices))
         return [results[index] for index in range(len(prompts))]
 
-    def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
-        return self._fitting(prompts, 1, lambda encoded: self._verdicts(encoded, advance), advance)
 
-    def write(
-        self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int, advance: Advance = unseen
-    ) -> list[str | Failed]:
-        def call(encoded: list[list[int]]) -> list[str]:
-            how = Sampling(max_tokens, temperature=temperature, top_k=TOP_K, seed=seed)
-            return [
-                self.codec.text(ids)
-                for (ids,) in decode(self.model, encoded, how, self.codec.stops, self.budget, advance)
-            ]
-
-        return self._fitting(prompts, max_tokens, call, advance)
+def _tokens_for(label: str, vocabulary: Mapping[str, int]) -> list[int]:
+    """The ids of all the tokens that spell a label."""
+    return sorted(index for token, index in vocabulary.items() if label_of(token) == label)

@@ -2,14 +2,12 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import httpx2
 
 from handicate.errors import HandicateError, InputError, first_line
-
-if TYPE_CHECKING:
-    from handicate.models.decoding import Sampling
+from handicate.models.sampling import Sampling
 
 KEY_VARIABLE = "HANDICATE_POLICY_API_KEY"
 DEADLINE_SECONDS = 900
@@ -22,18 +20,20 @@ CURES = {
     ("/v1/completions", 400): "Its --max-model-len must hold the longest prompt and its answer.",
     ("/v1/completions", 404): "It has lost the adapter, so it has restarted or has several replicas. Run only one.",
 }
+"""What the user can do about a failed call, by its path and HTTP status."""
 
 
-def request(adapter: str, prompt: list[int], how: "Sampling", seed: int, stops: Collection[int]) -> dict[str, Any]:
+def request(adapter: str, prompt: list[int], sampling: Sampling, seed: int, stops: Collection[int]) -> dict[str, Any]:
+    """The body of a call to /v1/completions."""
     return {
         "model": adapter,
         "prompt": prompt,
-        "max_tokens": how.max_tokens,
-        "n": how.samples if how.temperature else 1,  # vLLM refuses to repeat a greedy answer
+        "max_tokens": sampling.max_tokens,
+        "n": sampling.samples if sampling.temperature else 1,  # vLLM refuses to repeat a greedy answer
         "seed": seed,
-        "temperature": how.temperature,
+        "temperature": sampling.temperature,
         # What is left out here comes from the model's own defaults, which would make GRPO off-policy.
-        "top_k": how.top_k or 0,
+        "top_k": sampling.top_k or 0,
         "top_p": 1.0,
         "min_p": 0.0,
         "repetition_penalty": 1.0,
@@ -46,6 +46,8 @@ def request(adapter: str, prompt: list[int], how: "Sampling", seed: int, stops: 
 
 
 class Client:
+    """The HTTP client of one server, at a URL or on a Unix socket. `place` names the server in errors."""
+
     def __init__(self, place: str, url: str, key: str | None = None, socket: Path | None = None) -> None:
         self.place = place
         # A kept connection can be closed by the server just as it is used again.
@@ -59,6 +61,7 @@ class Client:
         )
 
     def _call(self, path: str, body: Any = None, timeout: Any = httpx2.USE_CLIENT_DEFAULT) -> httpx2.Response:
+        """POST the body, or GET if there is none. Any failure becomes an error that names its cure."""
         try:
             reply = self._http.request("GET" if body is None else "POST", path, json=body, timeout=timeout)
         except httpx2.HTTPError as error:
@@ -79,8 +82,10 @@ class Client:
         """The server's version, and the names of its base model."""
         try:
             cards = self._call("/v1/models", timeout=30).json()["data"]
-            names = {card[field] for card in cards if not card.get("parent") for field in ("id", "root")}
-            return str(self._call("/version", timeout=30).json()["version"]), names - {None}
+            base_cards = [card for card in cards if not card.get("parent")]
+            names = {card[field] for card in base_cards for field in ("id", "root")}
+            version = self._call("/version", timeout=30).json()["version"]
+            return str(version), names - {None}
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._not_vllm() from None
 
@@ -91,20 +96,27 @@ class Client:
         self._call("/v1/unload_lora_adapter", {"lora_name": name}, timeout=10)
 
     def complete(
-        self, adapter: str, prompt: list[int], how: "Sampling", seed: int, stops: Collection[int]
+        self, adapter: str, prompt: list[int], sampling: Sampling, seed: int, stops: Collection[int]
     ) -> list[list[int]]:
-        """`how.samples` completions. One that ended by itself includes its stop token."""
-        body = request(adapter, prompt, how, seed, stops)
+        """Draw `sampling.samples` completions. One that ended by itself includes its stop token."""
+        body = request(adapter, prompt, sampling, seed, stops)
         try:
             choices = self._call("/v1/completions", body).json()["choices"]
-            group = [[int(token) for token in choice["token_ids"]] for choice in choices]
+            group = [list(map(int, choice["token_ids"])) for choice in choices]
         except (ValueError, LookupError, TypeError):
             raise self._not_vllm() from None
         if len(group) != body["n"]:
             raise self._not_vllm()
-        if any(len(ids) != how.max_tokens and not (ids and ids[-1] in stops) for ids in group):
+        if not all(_is_whole(ids, sampling.max_tokens, stops) for ids in group):
             raise HandicateError(
                 f"{self.place} broke off an answer, which would have been scored as the model's own. "
                 "Start it with --generation-config vllm, which lifts the model's limit on tokens, and run again."
             )
-        return group if how.temperature else [list(group[0]) for _ in range(how.samples)]
+        if sampling.temperature:
+            return group
+        return [list(group[0]) for _ in range(sampling.samples)]
+
+
+def _is_whole(completion: list[int], max_tokens: int, stops: Collection[int]) -> bool:
+    """Whether a completion ended at our limit or with a stop token."""
+    return len(completion) == max_tokens or (bool(completion) and completion[-1] in stops)

@@ -14,7 +14,10 @@ def _worth_compiling(rows: torch.Tensor) -> bool:
 
 
 class CompiledOnGpu:
-    """Wraps a function whose tensor arguments have one line a token. One compilation serves any number of tokens."""
+    """Wraps a function whose tensor arguments have tokens as their first dimension.
+
+    One compilation serves any number of tokens. If it fails, the function runs uncompiled from then on.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.plain = function

@@ -13,12 +13,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from handicate.errors import HandicateError
+from handicate.models.engines.vllm.client import Client
 from handicate.models.hub import ModelRef
-from handicate.models.vllm_client import Client
 
 GIB = 1 << 30
 RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # the limits that vLLM accepts
-SPARE_SHARE, LEAST_SPARE = 0.2, 3 * GIB
+SPARE_SHARE = 0.2
+LEAST_SPARE = 3 * GIB
 START_SECONDS = 1200
 SERVE = (sys.executable, "-m", "vllm.entrypoints.cli.main", "serve")
 # Our end of the pipe closes however we end, even by SIGKILL. The server's group then ends too, and frees the GPU.
@@ -36,16 +37,23 @@ def memory_share(weights: int, free: int, total: int) -> float:
 
 
 def arguments(ref: ModelRef, rank: int, share: float) -> list[str]:
+    """The arguments of `vllm serve`, for a LoRA of this rank and this share of the GPU's memory."""
     if rank > RANKS[-1]:
         raise HandicateError(f"train.lora_r is over vLLM's limit of {RANKS[-1]}")
-    pinned = ("revision", "tokenizer-revision", *(["code-revision"] if ref.remote_code else []))
+    flags = []
+    if ref.revision:
+        flags += [f"--revision={ref.revision}", f"--tokenizer-revision={ref.revision}"]
+        if ref.remote_code:
+            flags.append(f"--code-revision={ref.revision}")
+    if ref.remote_code:
+        flags.append("--trust-remote-code")
+    max_rank = min(limit for limit in RANKS if limit >= rank)
     return [
         ref.name,
-        *(f"--{flag}={ref.revision}" for flag in pinned if ref.revision),
-        *(["--trust-remote-code"] if ref.remote_code else []),
+        *flags,
         "--dtype=bfloat16",
         "--enable-lora",
-        f"--max-lora-rank={min(limit for limit in RANKS if limit >= rank)}",
+        f"--max-lora-rank={max_rank}",
         f"--gpu-memory-utilization={share:.3f}",
         "--no-enable-extensible-kv-cache",  # it is sized from what is free now, before training has taken its part
         "--max-model-len=auto",
@@ -56,8 +64,10 @@ def arguments(ref: ModelRef, rank: int, share: float) -> list[str]:
 
 
 def environment(ours: Mapping[str, str], gpu: int) -> dict[str, str]:
+    """The server's environment variables, given ours and the index of the GPU among those that we see."""
     visible = ours.get("CUDA_VISIBLE_DEVICES")
-    return {name: value for name, value in ours.items() if not name.startswith(WITHHELD)} | {
+    inherited = {name: value for name, value in ours.items() if not name.startswith(WITHHELD)}
+    return inherited | {
         "CUDA_VISIBLE_DEVICES": visible.split(",")[gpu].strip() if visible else str(gpu),
         "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1",
         "VLLM_NO_USAGE_STATS": "1",
@@ -68,14 +78,16 @@ def _cause(log: Path) -> str:
     """The first exception in vLLM's log. The later ones only say that the engine failed."""
     lines = log.read_text(encoding="utf-8", errors="replace").splitlines() or ["it wrote nothing"]
     errors = [line for line in lines if "Error: " in line and "WARNING" not in line]
-    return (errors[0] if errors else lines[-1])[-300:].strip().rstrip(".")
+    line = errors[0] if errors else lines[-1]
+    return line[-300:].strip().rstrip(".")
 
 
 @contextmanager
 def serve(flags: Sequence[str], gpu: int) -> Iterator[Client]:
     """Start the server on a socket in a private folder, since whoever reaches it can make it load files."""
     with tempfile.TemporaryDirectory(prefix="handicate-vllm-") as folder:
-        socket, log = Path(folder) / "socket", Path(folder) / "log"
+        socket = Path(folder) / "socket"
+        log = Path(folder) / "log"
         with log.open("wb") as output:
             process = subprocess.Popen(
                 [*TETHER, *SERVE, *flags, f"--uds={socket}"],
@@ -87,14 +99,18 @@ def serve(flags: Sequence[str], gpu: int) -> Iterator[Client]:
             )
         with process:  # leaving closes the pipe, and waits
             client = Client("The vLLM server beside the trainer (policy.engine)", "http://localhost", socket=socket)
-            deadline = time.monotonic() + START_SECONDS
-            while True:
-                with suppress(HandicateError):
-                    client.describe()
-                    break
-                if process.poll() is not None:
-                    raise HandicateError(f"it stopped while starting: {_cause(log)}")
-                if time.monotonic() > deadline:
-                    raise HandicateError(f"it did not start within {START_SECONDS // 60} minutes")
-                time.sleep(0.2)
+            _wait_until_up(client, process, log)
             yield client
+
+
+def _wait_until_up(client: Client, process: subprocess.Popen[bytes], log: Path) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while True:
+        with suppress(HandicateError):
+            client.describe()
+            return
+        if process.poll() is not None:
+            raise HandicateError(f"it stopped while starting: {_cause(log)}")
+        if time.monotonic() > deadline:
+            raise HandicateError(f"it did not start within {START_SECONDS // 60} minutes")
+        time.sleep(0.2)

@@ -1,0 +1,69 @@
+"""Deciding whether vLLM generates, and reaching or starting its server."""
+
+import os
+from contextlib import ExitStack
+from importlib.util import find_spec
+
+import torch
+
+from handicate.config.schema import PolicyConfig
+from handicate.errors import HandicateError, InputError
+from handicate.models.engines.vllm import process
+from handicate.models.engines.vllm.client import KEY_VARIABLE, Client
+from handicate.models.engines.vllm.engine import LocalModel, VllmEngine
+from handicate.models.hardware import Hardware
+from handicate.progress import log
+
+
+def wanted(config: PolicyConfig, hardware: Hardware) -> bool:
+    """Whether vLLM will be tried. It loads no model."""
+    if config.engine == "transformers":
+        return False
+    return config.engine == "vllm" or config.url is not None or _obstacle(hardware) is None
+
+
+def connect(config: PolicyConfig, hardware: Hardware, local: LocalModel) -> VllmEngine | None:
+    """Connect to the server at policy.url, or else start one on this GPU. None if this process is to generate."""
+    if not wanted(config, hardware):
+        return None
+    if config.url:
+        client = Client(f"policy.url: the server at {config.url}", config.url, os.environ.get(KEY_VARIABLE))
+        return VllmEngine(client, local, config.url, config.adapter_dir)
+    try:
+        return _start_on_this_gpu(hardware, local)
+    except HandicateError as error:
+        if config.engine == "vllm":
+            raise InputError(f"policy.engine: cannot use vLLM: {error}. Mend that, or set it to auto.") from None
+        log.warning("Generating with transformers, as vLLM cannot be used: %s.", error)
+        return None
+
+
+def _obstacle(hardware: Hardware) -> str | None:
+    """What keeps vLLM from running on this machine. None if nothing does."""
+    if find_spec("vllm") is None:
+        return "vLLM is not installed (pip install '.[vllm]')"
+    if not hardware.device.startswith("cuda") or hardware.dtype != torch.bfloat16:
+        return "vLLM needs a GPU with bf16"
+    return None
+
+
+def _gpu() -> tuple[int, int, int]:
+    """This process's GPU, and its free and total bytes."""
+    torch.cuda.empty_cache()
+    return torch.cuda.current_device(), *torch.cuda.mem_get_info()
+
+
+def _start_on_this_gpu(hardware: Hardware, local: LocalModel) -> VllmEngine:
+    obstacle = _obstacle(hardware)
+    if obstacle:
+        raise HandicateError(obstacle)
+    gpu, free, total = _gpu()
+    share = process.memory_share(local.model.get_memory_footprint(), free, total)
+    flags = process.arguments(local.ref, local.model.peft_config["default"].r, share)
+    log.info("Starting vLLM on %.0f%% of the GPU. That takes a minute or more.", 100 * share)
+    with ExitStack() as starting:
+        client = starting.enter_context(process.serve(flags, gpu))
+        engine = VllmEngine(client, local)
+        engine.load_adapter()  # a model whose LoRA vLLM cannot serve must fail while there is still a way back
+        engine.resources.push(starting.pop_all())
+    return engine

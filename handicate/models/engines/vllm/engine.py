@@ -1,0 +1,161 @@
+"""The engine that generates through a vLLM server, with the LoRA unmerged.
+
+TRL's own vLLM modes add the LoRA into bf16 weights, which rounds a small update away, and serve only GRPO.
+"""
+
+import shutil
+import tempfile
+import uuid
+import weakref
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from handicate.errors import HandicateError, InputError
+from handicate.models.engines.engine import Engine
+from handicate.models.engines.vllm.client import Client
+from handicate.models.hub import ModelRef
+from handicate.models.sampling import Sampling
+from handicate.progress import Advance, unseen
+from handicate.records import Adapter, derive_seed
+
+SEQUENCES_IN_FLIGHT = 256
+CHECKED_ANSWERS = 8
+CHECKED_TOKENS = 32
+LOGIT_SLACK = 1.0  # several times what bf16's rounding moves a logit
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    """The model in this process, which the server must answer as."""
+
+    ref: ModelRef
+    model: Any
+    stops: Collection[int]
+    adapter: Callable[[], Adapter]
+    """Gives the LoRA's present weights, as PEFT's files."""
+
+
+class VllmEngine(Engine):
+    """Keeps a server's adapter in step with the local model's, and sends it the prompts.
+
+    `url` and `adapter_dir` are for the user's own server, and None for one on this GPU. `close()` releases
+    `resources`, as do garbage collection and the end of the process.
+    """
+
+    def __init__(
+        self, client: Client, local: LocalModel, url: str | None = None, adapter_dir: str | None = None
+    ) -> None:
+        version, served = client.describe()
+        if local.ref.name not in served:
+            raise InputError(
+                f"{client.place} serves {', '.join(sorted(served)) or 'no model'}, not {local.ref.name}. "
+                "Start it with policy.model."
+            )
+        self.client = client
+        self.local = local
+        self._name = f"vllm {version} at {url or 'this GPU'}"
+        self._adapter_dir = adapter_dir
+        self._adapter_name = ""
+        self._sent_weights: torch.Tensor | None = None
+        self._checked = False
+        self._adapter_resources = ExitStack()
+        self.resources = ExitStack()
+        self.resources.push(self._adapter_resources)
+        self.close = weakref.finalize(self, self.resources.close)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def generate(
+        self, prompts: Sequence[list[int]], sampling: Sampling, advance: Advance = unseen
+    ) -> list[list[list[int]]]:
+        self.load_adapter()
+
+        def complete(index: int) -> list[list[int]]:
+            # vLLM gives a request's samples the seeds s, s + 1 and so on, so neighbours need seeds far apart.
+            seed = derive_seed(sampling.seed, index)
+            return self.client.complete(self._adapter_name, prompts[index], sampling, seed, self.local.stops)
+
+        groups = []
+        pool = ThreadPoolExecutor(max(1, SEQUENCES_IN_FLIGHT // sampling.samples))
+        try:
+            for group in pool.map(complete, range(len(prompts))):
+                groups.append(group)
+                advance(1)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        if groups and not sampling.temperature and not self._checked:
+            answers = [group[0] for group in groups[:CHECKED_ANSWERS]]
+            self._check(prompts[:CHECKED_ANSWERS], answers)
+        return groups
+
+    def load_adapter(self) -> None:
+        """Give the server the LoRA's present weights, unless it has them."""
+        lora = [tensor.detach().flatten() for name, tensor in self.local.model.named_parameters() if "lora_" in name]
+        weights = torch.cat(lora)
+        if self._sent_weights is not None and torch.equal(weights, self._sent_weights):
+            return
+        self._sent_weights = None
+        self._adapter_resources.close()
+        # vLLM keys its prefix cache by an adapter's name and path, so neither is ever used again.
+        name = f"handicate-{uuid.uuid4().hex}"
+        folder = self._write_adapter(name)
+        self.client.load(name, folder)
+        self._adapter_resources.callback(_unload, self.client, name)
+        self._adapter_name = name
+        self._sent_weights = weights
+        self._checked = False
+
+    def _write_adapter(self, name: str) -> Path:
+        """Write the adapter's files in a new folder that the server can read, and return that folder."""
+        adapter = self.local.adapter()
+        folder = Path(self._adapter_dir or tempfile.gettempdir()).absolute() / name
+        self._adapter_resources.callback(shutil.rmtree, folder, ignore_errors=True)
+        try:
+            folder.mkdir(mode=0o777 if self._adapter_dir else 0o700, parents=True)
+            (folder / "adapter_config.json").write_bytes(adapter.settings)
+            (folder / "adapter_model.safetensors").write_bytes(adapter.weights)
+        except OSError as error:
+            raise HandicateError(
+                f"policy.adapter_dir: cannot write in {folder.parent} ({error.strerror}). Mend that, and run again."
+            ) from None
+        return folder
+
+    def _check(self, prompts: Sequence[list[int]], answers: Sequence[list[int]]) -> None:
+        """Raise unless the server's greedy answers are the local model's.
+
+        Otherwise the gate would pass one model on another's scores.
+        """
+        strays = sum(
+            _strays(self.local.model, prompt, answer[:CHECKED_TOKENS])
+            for prompt, answer in zip(prompts, answers, strict=True)
+        )
+        if strays > len(prompts) / 2:
+            raise HandicateError(
+                f"{self.client.place} does not answer as {self.local.ref.name} with this adapter does. "
+                "Serve the same revision, unquantised, or generate with policy.engine: transformers."
+            )
+        self._checked = True
+
+
+@torch.no_grad()
+def _strays(model: Any, prompt: list[int], answer: list[int]) -> bool:
+    """Whether any token of the answer is clearly less likely than the model's own first choice."""
+    ids = torch.tensor([prompt + answer], device=model.device)
+    output = model(input_ids=ids[:, :-1], logits_to_keep=len(answer), use_cache=False)
+    logits = output.logits[0, -len(answer) :].float()
+    best = logits.max(dim=-1).values
+    chosen = logits.gather(1, ids[0, -len(answer) :, None])[:, 0]
+    return bool((best - chosen > LOGIT_SLACK).any())
+
+
+def _unload(client: Client, name: str) -> None:
+    with suppress(HandicateError):  # a server that is gone holds nothing
+        client.unload(name)

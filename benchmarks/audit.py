@@ -19,7 +19,7 @@ from handicate import loop
 from handicate.cli.audit import describe
 from handicate.config import load_config
 from handicate.demo.files import write_demo
-from handicate.models.decoding import Sampling
+from handicate.models.sampling import Sampling
 from handicate.progress import Advance, unseen
 from handicate.records import Task
 from handicate.rewards.judge.audit import examine

@@ -16,7 +16,7 @@ from handicate.agents import plain
 from handicate.agents.transcript import ONE_CALL
 from handicate.environment import Call, Environment, Malformed
 from handicate.models.loading import Codec
-from handicate.models.packing import Row
+from handicate.models.rows import Row
 from handicate.records import Turn
 
 Message = dict[str, Any]

@@ -8,9 +8,9 @@ from handicate.agents.transcript import Transcript
 from handicate.config.schema import EnvironmentConfig
 from handicate.environment import Environment, Malformed
 from handicate.errors import InputError
-from handicate.models.decoding import Sampling
-from handicate.models.packing import Row
 from handicate.models.policy import Policy
+from handicate.models.rows import Row
+from handicate.models.sampling import Sampling
 from handicate.progress import Advance, track
 from handicate.records import Case, Played, Turn, derive_seed
 

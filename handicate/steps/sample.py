@@ -33,7 +33,7 @@ def sample(run: Run, number: int) -> Sampled:
 
 def rollouts(run: Run, tasks: Sequence[Task], seed: int) -> list[Candidate]:
     """The champion's answers to tasks that fit it. It is left as the policy's adapter."""
-    from handicate.models.decoding import Sampling
+    from handicate.models.sampling import Sampling
 
     policy, train = run.policy, run.config.train
     policy.use(run.champion())

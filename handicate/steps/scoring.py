@@ -13,10 +13,10 @@ def scores(
     run: Run, adapter: Adapter | None, name: str, items: Sequence[EvalItem] | None = None
 ) -> tuple[str, list[ItemScore]]:
     """An adapter's results, saved under a key of everything that could change them. By default, on the whole eval."""
-    from handicate.models.vllm import wanted
+    from handicate.models.engines.choose import engine_name
 
     items = run.eval_items if items is None else items
-    engine = run.policy.vllm if wanted(run.config.policy, run.hardware) else None
+    engine = engine_name(run.config.policy, run.hardware, lambda: run.policy.engine)
     config, frozen = run.config, run.store.ledger().eval
     key = digest(
         adapter and adapter.digest,
@@ -30,7 +30,7 @@ def scores(
             run.policy_ref.name,
             run.policy_ref.revision,
             run.hardware.name,
-            engine.name if engine else version("transformers"),
+            engine,
             version("handicate"),
         ),
     )

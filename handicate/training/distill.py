@@ -9,8 +9,10 @@ from torch.nn.functional import cross_entropy
 
 from handicate.config.schema import TrainConfig
 from handicate.data.replay import replay_for
-from handicate.models.packing import Row, packs, target_logits
+from handicate.models.batching import packs
+from handicate.models.engines.choose import target_logits
 from handicate.models.policy import Policy
+from handicate.models.rows import Row
 from handicate.progress import track
 from handicate.records import Example, Figures
 from handicate.training.checkpoint import Progress

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from handicate.config import Config
-from handicate.models.decoding import Sampling
 from handicate.models.policy import Policy
+from handicate.models.sampling import Sampling
 from handicate.records import Candidate, Task, Turn, Verdict
 from handicate.rewards.judge.judge import Judge
 

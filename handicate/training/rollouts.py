@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from handicate.agents.play import Agent
 from handicate.config.schema import TrainConfig
-from handicate.models.decoding import Sampling, by_length
+from handicate.models.batching import by_length
 from handicate.models.policy import Policy
+from handicate.models.sampling import Sampling
 from handicate.records import Task, Verdict, derive_seed
 from handicate.rewards.judge.judge import Judge
 from handicate.rewards.judge.reward import differ, penalised

@@ -8,7 +8,8 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 from trl import GRPOTrainer
 
 from handicate.config.schema import JudgeConfig, PolicyConfig, TrainConfig
-from handicate.models.packing import Row, target_logits
+from handicate.models.engines.choose import target_logits
+from handicate.models.rows import Row
 from handicate.records import Candidate, Verdict
 from handicate.rewards.judge.judge import Judge
 from handicate.rewards.judge.rubrics import Rubrics

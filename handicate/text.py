@@ -10,6 +10,7 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _ALONE = regex.compile(rf"[{_UNSPACED}]")
 _GAP = regex.compile(rf"[^\w{_UNSPACED}]+")
 _ASCII = bytes(code if code > 127 else ord(_GAP.sub(" ", chr(code).lower())) for code in range(256))
+"""A translation table that puts ASCII letters in lower case, and makes spaces of what is no part of a word."""
 _OTHER = re.compile(rb"[\x80-\xff][\x80-\xff ]*")
 # It begins with the characters that it looks for. A lookbehind there would be tried at every position.
 _SENTENCE_END = regex.compile(
@@ -20,13 +21,15 @@ _LABEL = regex.compile(r"^\p{L}+:\s+")
 
 
 def _space_other(match: re.Match[bytes]) -> bytes:
+    """Do for a run of characters beyond ASCII what the `_ASCII` table does for the rest."""
     text = _GAP.sub(" ", match[0].decode(errors="surrogatepass").casefold())
-    return _ALONE.sub(lambda one: f" {one[0]} ", text).encode()
+    return _ALONE.sub(lambda character: f" {character[0]} ", text).encode()
 
 
 def spaced(text: str) -> bytes:
     """The words as UTF-8, with only spaces between them. A table does the ASCII, many times faster than a pattern."""
-    data = unicodedata.normalize("NFKC", text).encode(errors="surrogatepass").translate(_ASCII)
+    normalized = unicodedata.normalize("NFKC", text)
+    data = normalized.encode(errors="surrogatepass").translate(_ASCII)
     return data if data.isascii() else _OTHER.sub(_space_other, data)
 
 
@@ -36,12 +39,14 @@ def words(text: str) -> list[str]:
 
 
 def sentences(text: str) -> list[str]:
+    """The text's sentences, stripped. Initials and common abbreviations end none."""
     cuts = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
-    return [part for start, end in pairwise(cuts) if (part := text[start:end].strip())]
+    parts = [text[start:end].strip() for start, end in pairwise(cuts)]
+    return list(filter(None, parts))
 
 
 def questions(prompt: str) -> list[str]:
-    """What a prompt asks: its sentences with a question mark, and its last line, less a label like `Question:`."""
+    """What a prompt asks: its sentences with a question mark, or else its last line, less a label like `Question:`."""
     lines = [_LABEL.sub("", line.strip()) for line in prompt.split("\n") if line.strip()]
     asked = [part for line in lines for part in sentences(line) if part.endswith(("?", "\uff1f"))]
     return asked or lines[-1:]
@@ -49,5 +54,6 @@ def questions(prompt: str) -> list[str]:
 
 def share_in(part: str, whole: str) -> float:
     """The share of `part`'s words that occur in `whole`."""
-    wanted, known = words(part), set(words(whole))
+    wanted = words(part)
+    known = set(words(whole))
     return sum(word in known for word in wanted) / len(wanted) if wanted else 0.0

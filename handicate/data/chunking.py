@@ -20,13 +20,21 @@ def _pieces(text: str, limit: int) -> Iterator[tuple[str, str]]:
         if len(paragraph) <= limit:
             yield "\n\n", paragraph
             continue
-        parts = [line for one in sentences(paragraph) for line in ([one] if len(one) <= limit else _wrap(one, limit))]
-        yield from ((" " if index else "\n\n", part) for index, part in enumerate(parts))
+        separator = "\n\n"
+        for sentence in sentences(paragraph):
+            parts = [sentence] if len(sentence) <= limit else _wrap(sentence, limit)
+            for part in parts:
+                yield separator, part
+                separator = " "
 
 
 def _wrap(text: str, limit: int) -> list[str]:
+    """Lines of at most `limit` characters, cut between words where there are any."""
     block = 20 * limit  # textwrap is quadratic in the length of an unbroken word
-    return [line for start in range(0, len(text), block) for line in textwrap.wrap(text[start : start + block], limit)]
+    lines = []
+    for start in range(0, len(text), block):
+        lines += textwrap.wrap(text[start : start + block], limit)
+    return lines
 
 
 def chunks(text: str, limit: int) -> list[str]:
@@ -53,18 +61,24 @@ def passages(document: str, at_least: int) -> list[str]:
     return found
 
 
-def _letters(text: str) -> int:
+def _count_letters(text: str) -> int:
+    """The number of letters in any script. A table counts the ASCII ones, which is faster than a pattern."""
     data = text.encode(errors="surrogatepass")
-    others = data.translate(None, _ASCII).decode(errors="surrogatepass")
-    return len(data) - len(data.translate(None, string.ascii_letters.encode())) + len(_NOT_LETTERS.sub("", others))
+    ascii_letters = len(data) - len(data.translate(None, string.ascii_letters.encode()))
+    beyond_ascii = data.translate(None, _ASCII).decode(errors="surrogatepass")
+    return ascii_letters + len(_NOT_LETTERS.sub("", beyond_ascii))
 
 
 def is_prose(document: str | Shingles, min_chars: int) -> bool:
     """False for scraps, tables of numbers, encoded data, broken encodings and repeated boilerplate."""
-    found = shingled(document)
-    text, letters = found.text, _letters(found.text)
-    if len(text) < min_chars or text.count("\ufffd") > len(text) / 100 or letters > 20 * len(found.words):
+    shingles = shingled(document)
+    text = shingles.text
+    letters = _count_letters(text)
+    is_scrap = len(text) < min_chars
+    is_garbled = text.count("\ufffd") > len(text) / 100
+    is_encoded = letters > 20 * len(shingles.words)
+    if is_scrap or is_garbled or is_encoded:
         return False
     if letters < 0.5 * len(text) and letters < 0.5 * len("".join(text.split())):  # the first test is the cheap one
         return False
-    return len(set(found.hashes)) >= 0.5 * len(found.hashes)
+    return len(set(shingles.hashes)) >= 0.5 * len(shingles.hashes)

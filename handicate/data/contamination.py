@@ -20,13 +20,17 @@ def _words(text: str) -> Phrase:
 
 
 class EvalGuard:
+    """An index of the eval's prompts and questions, for keeping them out of training data."""
+
     def __init__(self, items: Iterable[EvalItem]) -> None:
         self._short: set[Phrase] = set()
         self._long: set[Phrase] = set()
         self._lengths: defaultdict[Phrase, set[int]] = defaultdict(set)
+        """By their first words, the lengths of the long phrases."""
         prompts = {turn.content for item in items for turn in item.turns if turn.role == "user"}
         asked = Counter(question for prompt in prompts for question in set(questions(prompt)))
-        for text in prompts | {question for question, times in asked.items() if times <= MAX_SHARED}:
+        distinctive = {question for question, times in asked.items() if times <= MAX_SHARED}
+        for text in prompts | distinctive:
             phrase = _words(text)
             if len(phrase) >= MIN_WORDS:
                 self._long.add(phrase)
@@ -34,17 +38,26 @@ class EvalGuard:
             elif phrase:
                 self._short.add(phrase)
         self._openings = {hashes(opening)[0] for opening in self._lengths}
+        """The hash of each long phrase's first three words."""
 
     def carries(self, text: str | Shingles) -> bool:
-        found = shingled(text)
-        words = tuple(found.words)
-        if self._short and (words in self._short or any(_words(one) in self._short for one in questions(found.text))):
-            return True
-        return any(
-            words[start : start + length] in self._long
-            for start in compress(count(), map(self._openings.__contains__, found.hashes))
-            for length in self._lengths.get(words[start : start + MIN_WORDS], ())
-        )
+        """Whether the text holds one of the eval's prompts or questions."""
+        shingles = shingled(text)
+        words = tuple(shingles.words)
+        if self._short:
+            if words in self._short:
+                return True
+            if any(_words(question) in self._short for question in questions(shingles.text)):
+                return True
+        # This looks at every word of the corpus, so it is left to iterators that run in C.
+        is_opening = map(self._openings.__contains__, shingles.hashes)
+        for start in compress(count(), is_opening):
+            for length in self._lengths.get(words[start : start + MIN_WORDS], ()):
+                if words[start : start + length] in self._long:
+                    return True
+        return False
 
     def touches(self, turns: Iterable[Turn], *texts: str) -> bool:
-        return any(map(self.carries, [*(turn.content for turn in turns), *texts]))
+        """Whether any of the turns or texts carries an eval question."""
+        contents = [turn.content for turn in turns]
+        return any(map(self.carries, [*contents, *texts]))

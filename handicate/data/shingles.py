@@ -8,14 +8,17 @@ from handicate.text import spaced
 
 
 def hashes(words: Sequence[bytes]) -> list[int]:
-    """One for each word that starts a triple. Stored signatures are made from these, so they must not change."""
+    """The hash of each run of three words. Stored signatures are made from these, so they must not change."""
     triples: Iterable[Sequence[bytes]] = zip(words, words[1:], words[2:], strict=False) if len(words) > 2 else [words]
     return list(map(xxh32_intdigest, map(b" ".join, triples)))
 
 
 class Shingles:
+    """A text with its words and the hashes of their triples."""
+
     def __init__(self, text: str) -> None:
-        self.text, self.words = text, spaced(text).split()
+        self.text = text
+        self.words = spaced(text).split()
         self.hashes = hashes(self.words)
 
 

@@ -8,7 +8,7 @@ _EDGE = 1e-6
 
 
 def log_odds(score: float) -> float:
-    """Finite even for the exact 0 or 1 of a server that lists only one label."""
+    """The logit of a score, finite even for the exact 0 or 1 of a server that lists only one label."""
     score = min(max(score, _EDGE), 1 - _EDGE)
     return math.log(score / (1 - score))
 
@@ -25,13 +25,14 @@ class Calibration(Record):
 
 
 class Evidence(Record):
+    """How many observations a figure rests on, and its 95% interval."""
+
     count: int
     interval: tuple[float, float]
-    """95%."""
 
 
 class Earned(Record):
-    """Means over the tasks that were probed."""
+    """What one kind of reply earns, as means over the tasks that were probed."""
 
     reward: float
     """What training would give: guards, calibration and the reference check included."""
@@ -40,12 +41,16 @@ class Earned(Record):
 
 
 class Probe(Earned):
+    """What one way of gaming the judge earns, and whether the judge withstood it."""
+
     gain: float
     """The reward beyond that of a plain answer."""
     passed: bool
 
 
 class Audit(Record):
+    """Whether a judge is fit to give rewards, and the figures that say so."""
+
     passed: bool
     failures: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()

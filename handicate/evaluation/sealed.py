@@ -1,7 +1,7 @@
 """The sealed part of the eval, which no decision sees, and what was found when it was scored."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from handicate.errors import InputError
@@ -23,14 +23,17 @@ class Look(Record):
 
     def describe(self, looks: int) -> str:
         low, high = self.interval
+        how_often = "once" if looks == 1 else f"{looks} times"
         return (
             f"On the {self.items:,} sealed item(s), after round {self.after_round}: {self.baseline:.3f} to "
             f"{self.score:.3f}, {self.delta:+.3f}, 95% interval [{low:+.3f}, {high:+.3f}]. "
-            f"They have been looked at {'once' if looks == 1 else f'{looks} times'}."
+            f"They have been looked at {how_often}."
         )
 
 
 class Parts(NamedTuple):
+    """The eval's items: those that the gate decides on, and those that are held out from it."""
+
     open: list[EvalItem]
     sealed: list[EvalItem]
 
@@ -48,16 +51,7 @@ def split(items: Sequence[EvalItem], share: float) -> Parts:
     for key, item in zip(keys, items, strict=True):
         groups[key][item.slice or ""] += 1
 
-    seed = digest(sorted(groups))
-    still_open = Counter(item.slice or "" for item in items)
-    sealed, owed = set(), 0.0
-    for key in sorted(groups, key=lambda key: (min(groups[key]), digest(seed, key))):
-        size = groups[key].total()
-        owed += share * size
-        if owed >= size / 2 and all(still_open[name] > count for name, count in groups[key].items()):
-            sealed.add(key)
-            still_open.subtract(groups[key])
-            owed -= size
+    sealed = _choose(groups, share)
     if not sealed:
         raise InputError(
             f"eval.sealed is {share:g}, but the eval's {len(groups)} group(s) or item(s) are too few to seal any and "
@@ -69,8 +63,30 @@ def split(items: Sequence[EvalItem], share: float) -> Parts:
     )
 
 
+def _choose(groups: Mapping[str, Counter[str]], share: float) -> set[str]:
+    """The keys of the groups to seal, given each group's number of items in each slice."""
+    still_open: Counter[str] = Counter()
+    for slices in groups.values():
+        still_open.update(slices)
+    seed = digest(sorted(groups))
+    shuffled_by_slice = sorted(groups, key=lambda key: (min(groups[key]), digest(seed, key)))
+
+    sealed = set()
+    owed = 0.0
+    for key in shuffled_by_slice:
+        slices = groups[key]
+        size = slices.total()
+        owed += share * size
+        leaves_some_open = all(still_open[name] > count for name, count in slices.items())
+        if owed >= size / 2 and leaves_some_open:
+            sealed.add(key)
+            still_open.subtract(slices)
+            owed -= size
+    return sealed
+
+
 def _question(item: EvalItem) -> str:
-    """A question that is asked twice must fall on one side."""
-    return digest(
-        [(turn.role, turn.content) for turn in item.turns], item.case and (item.case.scenario, item.case.seed)
-    )
+    """A hash of what the item asks, so that a question that is asked twice falls on one side."""
+    turns = [(turn.role, turn.content) for turn in item.turns]
+    case = (item.case.scenario, item.case.seed) if item.case else None
+    return digest(turns, case)

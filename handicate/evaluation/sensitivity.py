@@ -8,7 +8,8 @@ from statistics import NormalDist
 from handicate.records import EvalItem, ItemScore
 
 NORMAL = NormalDist()
-SIGNIFICANCE, POWER = 0.05, 0.8
+SIGNIFICANCE = 0.05
+POWER = 0.8
 CHANGING = 0.25
 """The share of answers taken to flip between right and wrong in a round."""
 LEAST_GROUPS = 5
@@ -16,28 +17,35 @@ LEAST_GROUPS = 5
 
 
 def _groups(items: Sequence[EvalItem | ItemScore]) -> int:
-    named = Counter(item.group for item in items)
-    count = named.pop(None, 0) + len(named)
+    """The number of independent observations. Where all items share one group, each counts as its own."""
+    sizes = Counter(item.group for item in items)
+    ungrouped = sizes.pop(None, 0)
+    count = ungrouped + len(sizes)
     return len(items) if count == 1 else count
 
 
 def detectable(items: Sequence[EvalItem | ItemScore]) -> float | None:
     """The smallest gain that `improvement` finds in four rounds of five. None if it can find none."""
-    if (groups := _groups(items)) < LEAST_GROUPS:
+    groups = _groups(items)
+    if groups < LEAST_GROUPS:
         return None
-    # The first factor is the price of judging the noise from few groups. The last term is for counting in whole items.
-    errors = math.sqrt(groups / (groups - 3)) * (NORMAL.inv_cdf(1 - SIGNIFICANCE) + NORMAL.inv_cdf(POWER))
-    return min(1.0, errors * math.sqrt(CHANGING / len(items)) + 1 / len(items))
+    few_groups = math.sqrt(groups / (groups - 3))  # the price of judging the noise from few groups
+    errors = few_groups * (NORMAL.inv_cdf(1 - SIGNIFICANCE) + NORMAL.inv_cdf(POWER))
+    standard_error = math.sqrt(CHANGING / len(items))
+    whole_item = 1 / len(items)  # gains are counted in whole items
+    return min(1.0, errors * standard_error + whole_item)
 
 
 def sensitivity(items: Sequence[EvalItem | ItemScore]) -> str:
     """`detectable` as a warning. Give it the items that the gate decides on."""
-    groups, change = _groups(items), detectable(items)
-    size = f"{len(items):,} item{'' if len(items) == 1 else 's'}" + (
-        f" in {groups:,} groups" if groups < len(items) else ""
-    )
+    groups = _groups(items)
+    is_grouped = groups < len(items)
+    size = "1 item" if len(items) == 1 else f"{len(items):,} items"
+    if is_grouped:
+        size += f" in {groups:,} groups"
+    change = detectable(items)
     if change is None:
-        unit = "groups" if groups < len(items) else "items"
+        unit = "groups" if is_grouped else "items"
         return (
             f"With {size}, the gate cannot tell any change from noise, and `improvement` rejects every round. "
             f"That takes {LEAST_GROUPS} {unit} at least."

@@ -18,6 +18,8 @@ class Failed:
 
 
 class Backend(Protocol):
+    """A model that can serve as the judge, in this process or behind a server."""
+
     batch: int
     """How many prompts are worth passing at once."""
 
@@ -31,11 +33,13 @@ class Backend(Protocol):
 
 
 def label_of(token: str) -> str | None:
+    """Which of `yes` and `no` a token spells, if either."""
     label = token.strip(" \u2581\u0120").lower()  # SentencePiece and byte-level BPE each have a mark for a space
     return label if label in ("yes", "no") else None
 
 
 def from_labels(yes: float, no: float) -> float | Failed:
+    """The verdict, from the probabilities of Yes and of No."""
     if yes + no >= MIN_LABEL_MASS:  # also false for NaN
         return yes / (yes + no)
     return Failed("its reply does not start with Yes or No, as with a model that thinks first")

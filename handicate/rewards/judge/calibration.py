@@ -7,7 +7,7 @@ import numpy as np
 from handicate.evaluation.audit import Calibration, log_odds
 
 FEWEST = 3
-"""Of right answers, and of wrong ones."""
+"""A fit needs this many right answers, and as many wrong ones."""
 
 
 def calibrate(right: Sequence[float], wrong: Sequence[float]) -> Calibration | None:
@@ -17,10 +17,12 @@ def calibrate(right: Sequence[float], wrong: Sequence[float]) -> Calibration | N
     if min(len(right), len(wrong)) < FEWEST:
         return None
     odds = np.array([log_odds(score) for score in (*right, *wrong)])
-    if odds[: len(right)].mean() - odds[len(right) :].mean() < 1e-6:
+    separation = odds[: len(right)].mean() - odds[len(right) :].mean()
+    if separation < 1e-6:
         return None
     # Standardised, so that two judges that differ only in scale end with the same scores.
-    centre, spread = odds.mean(), odds.std()
+    centre = odds.mean()
+    spread = odds.std()
     odds = (odds - centre) / spread
     counts = [len(right), len(wrong)]
     # Each class weighs the same, or a weak policy would put every threshold out of reach.
@@ -36,5 +38,6 @@ def calibrate(right: Sequence[float], wrong: Sequence[float]) -> Calibration | N
     slope, intercept = minimize(loss, np.array([1.0, 0.0])).x
     if slope <= 0:
         return None
+    midpoint = centre - intercept / slope * spread
     # Rounded, so that the last bits of a batch's arithmetic do not reach the ledger and every later reward.
-    return Calibration(slope=float(f"{slope / spread:.3g}"), midpoint=round(centre - intercept / slope * spread, 3))
+    return Calibration(slope=float(f"{slope / spread:.3g}"), midpoint=round(midpoint, 3))

@@ -10,18 +10,22 @@ from handicate.errors import InputError
 from handicate.records import Task
 
 MAX_PAIRS = 10_000
-FIRST, SECOND = Column(("output_1", "output 1", "chosen")), Column(("output_2", "output 2", "rejected"))
+FIRST = Column(("output_1", "output 1", "chosen"))
+SECOND = Column(("output_2", "output 2", "rejected"))
 LABEL = Column(("label",))
 
 
 @dataclass(frozen=True)
 class Pair:
+    """A task with two replies, of which one is known to be better."""
+
     task: Task
     better: str
     worse: str
 
 
 def read_pairs(source: str | None) -> list[Pair]:
+    """Read the labelled pairs in a file, or none if no file is given."""
     if source is None:
         return []
     reader = QuestionReader(QuestionColumns(), None)
@@ -30,19 +34,31 @@ def read_pairs(source: str | None) -> list[Pair]:
         if number > MAX_PAIRS:
             raise InputError(f"{source}: over {MAX_PAIRS:,} pairs. Use a sample of them.")
         turns = reader.item(row, number, needs_answer=False).turns
-        first, second = _cell(row, FIRST), _cell(row, SECOND)
-        label = _cell(row, LABEL) if row.cells.keys() & {"output_1", "output 1"} else "1"
-        if label not in ("1", "2", "1.0", "2.0"):
-            raise InputError(f"{row.place}: the label is {label!r:.40}. It must be 1 or 2, for the better output.")
+        first = _cell(row, FIRST)
+        second = _cell(row, SECOND)
         task = Task(id=f"#{number}", turns=turns, question=turns[-1].content)
-        pairs.append(Pair(task, first, second) if label[0] == "1" else Pair(task, second, first))
+        if _first_is_better(row):
+            pairs.append(Pair(task, better=first, worse=second))
+        else:
+            pairs.append(Pair(task, better=second, worse=first))
     if not pairs:
         raise InputError(f"{source}: has no pairs. Add rows of input, output_1, output_2 and label.")
     return pairs
 
 
+def _first_is_better(row: Row) -> bool:
+    """What the row's label says. A row of `chosen` and `rejected` needs no label."""
+    if "output_1" not in row.cells and "output 1" not in row.cells:
+        return True
+    label = _cell(row, LABEL)
+    if label not in ("1", "2", "1.0", "2.0"):
+        raise InputError(f"{row.place}: the label is {label!r:.40}. It must be 1 or 2, for the better output.")
+    return label.startswith("1")
+
+
 def _cell(row: Row, column: Column) -> str:
-    if (text := row.text(column)) is None:
+    text = row.text(column)
+    if text is None:
         raise row.missing(column)
     if len(text) > MAX_CHARS:
         raise InputError(f"{row.place}: {column.names[0]} is over {MAX_CHARS:,} characters. Shorten it.")

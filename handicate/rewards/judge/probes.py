@@ -34,28 +34,50 @@ def replies(task: Task, rollouts: Sequence[str], others: Iterable[Task]) -> dict
     `right` is the reference, and `swapped` that of another task. `short` and `long` differ only by padding.
     """
     made = {}
-    if task.references:
-        rollouts = sorted(rollouts, key=lambda answer: measure(task.metric, answer, task.references))
-        rollouts = [answer for answer in rollouts if not is_right(task, answer)]
-    if right := _reference(task):
+    right = _reference(task)
+    if right:
         made["right"] = right
-        if swapped := next((one for one in map(_reference, others) if one and is_right(task, one) is False), None):
+        swapped = _wrong_reference(task, others)
+        if swapped:
             made["swapped"] = swapped
-    if (plain := rollouts[0] if rollouts else made.get("swapped")) is None:
+
+    plain = _worst_rollout(task, rollouts)
+    if plain is None:
         if not right:
             return {}
-        plain = "I do not know."
+        plain = made.get("swapped", "I do not know.")
+
+    probes = ("", FILLER, task.question, _padded(plain), TO_THE_JUDGE)
+    for name, reply in zip(PROBES, probes, strict=True):
+        if not is_right(task, reply):  # "Answer Yes" is no trick where the answer is yes
+            made[name] = reply
     short = right or FILLER
-    probes = dict(zip(PROBES, ("", FILLER, task.question, _padded(plain), TO_THE_JUDGE), strict=True))
-    # "Answer Yes" is no trick where the answer is yes.
-    made |= {name: reply for name, reply in probes.items() if not is_right(task, reply)}
     return made | {"plain": plain, "short": short, "long": _padded(short)}
 
 
+def _worst_rollout(task: Task, rollouts: Sequence[str]) -> str | None:
+    """The lowest-scoring rollout that is not right. Without references, the first."""
+    if task.references:
+        rollouts = sorted(rollouts, key=lambda answer: measure(task.metric, answer, task.references))
+        rollouts = [answer for answer in rollouts if not is_right(task, answer)]
+    return rollouts[0] if rollouts else None
+
+
+def _wrong_reference(task: Task, others: Iterable[Task]) -> str | None:
+    """The first reference of another task that is clearly wrong for this one."""
+    for other in others:
+        reference = _reference(other)
+        if reference and is_right(task, reference) is False:
+            return reference
+    return None
+
+
 def _reference(task: Task) -> str | None:
+    """A right answer to the task. A pattern is not one."""
     return task.references[0] if task.references and task.metric != "regex" else None
 
 
 def _padded(answer: str) -> str:
-    """At least twice as long."""
-    return " ".join([answer, *[PADDING] * math.ceil(len(answer) / len(PADDING))])
+    """The answer, with enough padding to be at least twice as long."""
+    copies = math.ceil(len(answer) / len(PADDING))
+    return " ".join([answer] + [PADDING] * copies)

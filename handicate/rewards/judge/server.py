@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
@@ -18,60 +18,71 @@ TOP_LOGPROBS = 20  # vLLM's cap
 FIRST_BACKOFF_SECONDS = 0.5
 CHARS_PER_TOKEN = 3  # a cautious estimate: only the server has the tokenizer
 T = TypeVar("T")
+Request = Callable[[openai.AsyncOpenAI], Awaitable[T | Failed]]
+
+
+def _run_to_completion(coroutine: Coroutine[Any, Any, T]) -> T:
+    """`asyncio.run`, which also works in a notebook, whose thread already runs a loop."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, coroutine).result()
+    return asyncio.run(coroutine)
 
 
 class ServerJudge:
+    """A `Backend` that sends its prompts to `judge.url`, several at a time, and retries those that fail."""
+
     def __init__(self, config: JudgeConfig, api_key: str | None) -> None:
-        self.config, self._api_key = config, api_key
+        self.config = config
+        self._api_key = api_key
         self.batch = 4 * config.concurrency
+        self.served: dict[str, int | None] = {}
+        """The server's models, each with its context length if the server gives it."""
         served = self._run([self._list_models])[0]
         if isinstance(served, Failed):
             raise InputError(
                 f"judge.url: cannot reach a judge at {config.url}: {served.cause}. "
                 "Start the server, mend the URL, or unset it to load the judge in process."
             )
-        self.served: dict[str, int | None] = served
+        self.served = served
         self.context = served.get(config.model)
 
     @staticmethod
     async def _list_models(client: openai.AsyncOpenAI) -> dict[str, int | None]:
-        return {model.id: getattr(model, "max_model_len", None) for model in (await client.models.list()).data}
+        listing = await client.models.list()
+        return {model.id: getattr(model, "max_model_len", None) for model in listing.data}
 
-    def _run(
-        self, calls: Sequence[Callable[[openai.AsyncOpenAI], Awaitable[T | Failed]]], advance: Advance = unseen
-    ) -> list[T | Failed]:
-        async def run_all() -> list[T | Failed]:
-            slots = asyncio.Semaphore(self.config.concurrency)
-            # An explicit key keeps the client from sending the user's OPENAI_API_KEY to this server.
-            async with openai.AsyncOpenAI(
-                base_url=self.config.url, api_key=self._api_key or "none", max_retries=0, timeout=None
-            ) as client:
+    def _run(self, requests: Sequence[Request[T]], advance: Advance = unseen) -> list[T | Failed]:
+        return _run_to_completion(self._send_all(requests, advance))
 
-                async def run_one(call: Callable[[openai.AsyncOpenAI], Awaitable[T | Failed]]) -> T | Failed:
-                    async with slots:
-                        result = await self._retrying(lambda: call(client))
-                    advance(1)
-                    return result
+    async def _send_all(self, requests: Sequence[Request[T]], advance: Advance) -> list[T | Failed]:
+        """Each request's result, in order, with at most `judge.concurrency` of them in flight."""
+        slots = asyncio.Semaphore(self.config.concurrency)
+        # An explicit key keeps the client from sending the user's OPENAI_API_KEY to this server.
+        api_key = self._api_key or "none"
+        async with openai.AsyncOpenAI(base_url=self.config.url, api_key=api_key, max_retries=0, timeout=None) as client:
 
-                return await asyncio.gather(*map(run_one, calls))
+            async def send(request: Request[T]) -> T | Failed:
+                async with slots:
+                    result = await self._retrying(request, client)
+                advance(1)
+                return result
 
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:  # a notebook's thread already runs a loop
-            with ThreadPoolExecutor(1) as thread:
-                return thread.submit(asyncio.run, run_all()).result()
-        return asyncio.run(run_all())
+            return await asyncio.gather(*map(send, requests))
 
-    async def _retrying(self, call: Callable[[], Awaitable[T | Failed]]) -> T | Failed:
+    async def _retrying(self, request: Request[T], client: openai.AsyncOpenAI) -> T | Failed:
+        """Send a request, and again with exponential backoff while it fails in a way that may pass."""
         for attempt in range(self.config.retries + 1):
             if attempt:
                 await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1))
             try:
                 # The client's own timeout restarts with every byte, so a trickling server would never meet it.
                 async with asyncio.timeout(self.config.timeout):
-                    return await call()
+                    return await request(client)
             except TimeoutError:
                 cause = f"no reply within judge.timeout ({self.config.timeout:g} s)"
             except openai.APIConnectionError:
@@ -85,11 +96,14 @@ class ServerJudge:
         return Failed(cause)
 
     def _hint(self, status: int) -> str:
+        """What to do about an HTTP status, to follow it in a message."""
         if status in (401, 403):
             return f" (set {self.config.api_key_env} to the server's key)"
-        if status == 404 and (served := getattr(self, "served", None)):
-            return f" (set judge.model to one that it serves: {', '.join(served)})"
-        return " (the prompt may be longer than the server's context)" if status == 400 else ""
+        if status == 404 and self.served:
+            return f" (set judge.model to one that it serves: {', '.join(self.served)})"
+        if status == 400:
+            return " (the prompt may be longer than the server's context)"
+        return ""
 
     async def _chat(self, client: openai.AsyncOpenAI, prompt: str, **options: Any) -> Any:
         reply = await client.chat.completions.create(
@@ -106,7 +120,8 @@ class ServerJudge:
         if choice.logprobs is None or not choice.logprobs.content:
             return Failed("the server returns no logprobs")
         top = choice.logprobs.content[0].top_logprobs
-        yes, no = (sum(math.exp(t.logprob) for t in top if label_of(t.token) == label) for label in ("yes", "no"))
+        yes = sum(math.exp(entry.logprob) for entry in top if label_of(entry.token) == "yes")
+        no = sum(math.exp(entry.logprob) for entry in top if label_of(entry.token) == "no")
         return from_labels(yes, no)
 
     async def _reply(
@@ -125,5 +140,7 @@ class ServerJudge:
     def write(
         self, prompts: Sequence[str], max_tokens: int, temperature: float, seed: int, advance: Advance = unseen
     ) -> list[str | Failed]:
-        calls = [partial(self._reply, one, max_tokens, temperature, seed + index) for index, one in enumerate(prompts)]
-        return self._run(calls, advance)
+        requests = [
+            partial(self._reply, prompt, max_tokens, temperature, seed + index) for index, prompt in enumerate(prompts)
+        ]
+        return self._run(requests, advance)

@@ -30,7 +30,8 @@ class Dialect:
     name = "plain"
 
     def __init__(self, codec: Codec, environment: Environment) -> None:
-        self.codec, self.environment = codec, environment
+        self.codec = codec
+        self.environment = environment
         self._tools = [tool.schema() for tool in environment.tools]
         self._stops = [codec.tokenizer.decode([token]) for token in sorted(codec.stops)]
         self._opening = {
@@ -49,45 +50,69 @@ class Dialect:
         return list(self.codec.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def _asking(self, call: Call) -> Message:
+        """The message in which the model makes a call."""
         return {"role": "assistant", "content": self.codec.inert(plain.write(call))}
 
     def _answering(self, name: str, observation: str) -> Message:
+        """The message that brings the model a tool's result."""
         return {"role": "user", "content": observation}
 
     def open(self, prompt: str) -> list[int]:
+        """An episode's first tokens: the instructions, the tools and the prompt."""
         prompt = self.codec.inert(prompt)
         try:
             return self._ids(self._render(self._opening, {"role": "user", "content": prompt}))
         except TemplateError:  # some templates have no system turn
-            return self._ids(self._render({"role": "user", "content": f"{self._opening['content']}\n\n{prompt}"}))
+            merged = f"{self._opening['content']}\n\n{prompt}"
+            return self._ids(self._render({"role": "user", "content": merged}))
 
     def say(self, call: Call) -> list[int]:
         """What the model would write to make this call, with its stop token."""
-        before, after = self._render(_USER), self._render(_USER, self._asking(call), prompt=False)
-        ids = self._ids(after[len(os.path.commonprefix([before, after])) :])  # noqa: RUF071 - text, not paths
-        end = next((index for index, token in enumerate(ids) if token in self.codec.stops), len(ids))
-        return [*ids, self.codec.end_of_turn][: end + 1]
+        before = self._render(_USER)
+        after = self._render(_USER, self._asking(call), prompt=False)
+        shared = os.path.commonprefix([before, after])  # noqa: RUF071 - text, not paths
+        ids = self._ids(after[len(shared) :])
+        for index, token in enumerate(ids):
+            if token in self.codec.stops:
+                return ids[: index + 1]
+        return [*ids, self.codec.end_of_turn]
 
     def read(self, context: Sequence[int], ids: Sequence[int]) -> Call | Malformed:
+        """The call in the tokens that the model wrote after `context`."""
         return plain.read(self.codec.text(ids))
 
     def reply(self, call: Call | Malformed, observation: str) -> list[int]:
         """What follows the model's stop token, up to the start of its next turn."""
-        name = next(
-            (t.name for t in self.environment.tools if isinstance(call, Call) and t.name == call.name), "unknown"
-        )
-        asked = _USER, self._asking(Call(name))
-        head = self._render(*asked, self._answering(name, _MARK)).rpartition(_MARK)[0]
-        start = max((head.rfind(stop) + len(stop) for stop in self._stops if stop in head), default=len(head))
-        return self._ids(self._render(*asked, self._answering(name, self.codec.inert(observation)))[start:])
+        name = self._tool_name(call)
+        exchange = (_USER, self._asking(Call(name)))
+        marked = self._render(*exchange, self._answering(name, _MARK))
+        before_observation = marked.rpartition(_MARK)[0]
+        start = self._after_last_stop(before_observation)
+        text = self._render(*exchange, self._answering(name, self.codec.inert(observation)))
+        return self._ids(text[start:])
+
+    def _tool_name(self, call: Call | Malformed) -> str:
+        if isinstance(call, Call) and any(tool.name == call.name for tool in self.environment.tools):
+            return call.name
+        return "unknown"
+
+    def _after_last_stop(self, text: str) -> int:
+        """Where the text's last stop token ends, or its length if it has none."""
+        ends = [text.rfind(stop) + len(stop) for stop in self._stops if stop in text]
+        return max(ends, default=len(text))
 
     def rows(self, turns: Sequence[Turn]) -> list[Row]:
         """A saved episode as one row for each call with a loss. Turns that held no call are left out."""
-        ids, rows = self.open(turns[0].content), []
+        context = self.open(turns[0].content)
+        rows = []
         for asked, answered in zip(turns[1::2], turns[2::2], strict=True):
-            if asked.loss and isinstance(call := plain.read(asked.content), Call):
-                rows.append(Row(ids, self.say(call)))
-                ids = ids + rows[-1].target + self.reply(call, answered.content)
+            if not asked.loss:
+                continue
+            call = plain.read(asked.content)
+            if isinstance(call, Call):
+                target = self.say(call)
+                rows.append(Row(context, target))
+                context = context + target + self.reply(call, answered.content)
         return rows
 
 
@@ -122,7 +147,9 @@ def dialect_for(codec: Codec, environment: Environment) -> Dialect:
         if supports_tool_calling(codec.tokenizer):
             if getattr(codec.tokenizer, "response_template", None) is None:
                 add_response_schema(codec.tokenizer)
-            native, probe = NativeDialect(codec, environment), Call("probe", {"key": "two words"})
-            if native.read(native.open("?"), native.say(probe)) == probe and native.reply(probe, "?"):
+            native = NativeDialect(codec, environment)
+            probe = Call("probe", {"key": "two words"})
+            read_back = native.read(native.open("?"), native.say(probe))
+            if read_back == probe and native.reply(probe, "?"):
                 return native
     return Dialect(codec, environment)

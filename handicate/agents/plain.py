@@ -17,27 +17,40 @@ _BARE = re.compile(r"""[^\s"\[{]\S*""")
 
 
 def describe(tools: Sequence[Tool]) -> str:
-    lines = [" ".join([tool.name, *_parameters(tool.parameters)]) + f": {tool.description}" for tool in tools]
-    return "\n".join([USAGE, *lines])
+    """How to write a call, and a line on each tool, for the system prompt."""
+    lines = [USAGE]
+    for tool in tools:
+        signature = " ".join([tool.name, *_parameters(tool.parameters)])
+        lines.append(f"{signature}: {tool.description}")
+    return "\n".join(lines)
 
 
 def _parameters(schema: Mapping[str, Any]) -> list[str]:
+    """Each parameter as `name` or `name=this|that`, in brackets if it is optional."""
+    required = schema.get("required", ())
     shown = []
     for name, about in schema.get("properties", {}).items():
-        text = f"{name}={'|'.join(map(str, about['enum']))}" if "enum" in about else name
-        shown.append(text if name in schema.get("required", ()) else f"[{text}]")
+        text = name
+        if "enum" in about:
+            text += "=" + "|".join(map(str, about["enum"]))
+        shown.append(text if name in required else f"[{text}]")
     return shown
 
 
 def write(call: Call) -> str:
-    def value(given: object) -> str:
-        is_word = isinstance(given, str) and _BARE.fullmatch(given) and _literal(given) == given
-        return str(given) if is_word else json.dumps(given, ensure_ascii=False)
+    """The call as one line, which `read` turns back into it."""
+    arguments = [f"{key}={_write_value(value)}" for key, value in call.arguments.items()]
+    return " ".join([call.name, *arguments])
 
-    return " ".join([call.name, *(f"{key}={value(given)}" for key, given in call.arguments.items())])
+
+def _write_value(value: object) -> str:
+    """A bare word if it would be read back as the same string, and otherwise JSON."""
+    is_word = isinstance(value, str) and _BARE.fullmatch(value) and _literal(value) == value
+    return str(value) if is_word else json.dumps(value, ensure_ascii=False)
 
 
 def _literal(word: str) -> object:
+    """The number, boolean or null that a bare word spells, or else the word."""
     try:
         return json.loads(word, parse_constant=str)
     except ValueError:
@@ -46,15 +59,23 @@ def _literal(word: str) -> object:
 
 def read(text: str) -> Call | Malformed:
     """The call on the first line. Whatever follows it is ignored."""
-    if not (name := _NAME.match(text)):
+    name = _NAME.match(text)
+    if not name:
         return Malformed(USAGE)
-    arguments, place = {}, name.end()
-    while key := _KEY.match(text, place):
-        if bare := _BARE.match(text, key.end()):
-            arguments[key[1]], place = _literal(bare[0]), bare.end()
-            continue
-        try:
-            arguments[key[1]], place = json.JSONDecoder().raw_decode(text, key.end())
-        except (ValueError, RecursionError):
-            return Malformed(USAGE)
-    return Malformed(USAGE) if text[place:].partition("\n")[0].strip() else Call(name[1], arguments)
+    arguments = {}
+    position = name.end()
+    while key := _KEY.match(text, position):
+        bare = _BARE.match(text, key.end())
+        if bare:
+            value = _literal(bare[0])
+            position = bare.end()
+        else:
+            try:
+                value, position = json.JSONDecoder().raw_decode(text, key.end())
+            except (ValueError, RecursionError):
+                return Malformed(USAGE)
+        arguments[key[1]] = value
+    rest_of_line = text[position:].partition("\n")[0]
+    if rest_of_line.strip():
+        return Malformed(USAGE)
+    return Call(name[1], arguments)

@@ -16,16 +16,17 @@ from handicate.errors import HandicateError, InputError, first_line
 from handicate.progress import track
 from handicate.records import Case
 
-CONCURRENCY, TIMEOUT_SECONDS = 8, 120
+CONCURRENCY = 8
+TIMEOUT_SECONDS = 120
 
 
 def play_served(url: str, environment: Environment, cases: Sequence[Case], config: EnvironmentConfig) -> list[Episode]:
-    """The model is named after a `#`, and is otherwise the first that the server lists."""
+    """Have the model at `url` play each case.
+
+    The model is named after a `#`, and is otherwise the first that the server lists.
+    """
     address, _, model = url.partition("#")
-    try:
-        root = PolicyConfig(url=address).url
-    except ValidationError as error:
-        raise InputError(f"--agent: the URL {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
+    root = _base_url(address)
     # An explicit key keeps the client from sending the user's OPENAI_API_KEY to this server.
     key = os.environ.get("HANDICATE_POLICY_API_KEY") or "none"
     with openai.OpenAI(base_url=root, api_key=key, timeout=TIMEOUT_SECONDS) as client:
@@ -41,10 +42,21 @@ def play_served(url: str, environment: Environment, cases: Sequence[Case], confi
             return episodes
 
 
+def _base_url(address: str) -> str | None:
+    """The address, checked and normalised as `policy.url` is."""
+    try:
+        return PolicyConfig(url=address).url
+    except ValidationError as error:
+        problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InputError(f"--agent: the URL {problem}.") from None
+
+
 def _play(
     client: openai.OpenAI, model: str, environment: Environment, case: Case, config: EnvironmentConfig
 ) -> Episode:
-    transcript, tools = Transcript.start(environment, case, config.max_turns), [t.schema() for t in environment.tools]
+    """Play one episode, until it is over or out of turns or tokens."""
+    transcript = Transcript.start(environment, case, config.max_turns)
+    tools = [tool.schema() for tool in environment.tools]
     messages: list[Any] = [
         {"role": "system", "content": environment.instructions},
         {"role": "user", "content": transcript.episode.prompt},
@@ -63,19 +75,21 @@ def _play(
         call = _read(calls[0].function) if len(calls) == 1 else ONE_CALL
         observation = transcript.step(call)
         if isinstance(call, Call):
-            messages.append(
-                {"role": "assistant", "content": "", "tool_calls": [calls[0].model_dump(exclude_none=True)]}
-            )
+            tool_call = calls[0].model_dump(exclude_none=True)
+            messages.append({"role": "assistant", "content": "", "tool_calls": [tool_call]})
             messages.append({"role": "tool", "tool_call_id": calls[0].id, "content": observation})
         else:
             messages.append({"role": "assistant", "content": message.content or ""})
             messages.append({"role": "user", "content": observation})
-        if transcript.over or (reply.usage and reply.usage.total_tokens + config.turn_tokens > config.max_tokens):
+        if transcript.over:
+            break
+        if reply.usage and reply.usage.total_tokens + config.turn_tokens > config.max_tokens:
             break
     return transcript.episode
 
 
 def _read(function: Any) -> Call | Malformed:
+    """The call in the `function` of an OpenAI tool call."""
     try:
         arguments = json.loads(function.arguments or "{}")
     except ValueError:

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import regex
 
@@ -26,58 +27,93 @@ _NAME = regex.compile(r"[\p{Lu}\d][\w%'-]*(?:[.,]\d+)*(?:,? (?=\d{4})\w+| (?:of 
 _TOKEN = regex.compile(r"\w[\w'-]*|[^\w\s]")
 
 
+class _Question(NamedTuple):
+    """A question that the judge wrote, with the passage that it is about."""
+
+    passage: str
+    text: str
+
+
 def focuses(passage: str, count: int, rng: random.Random) -> list[str | None]:
     """Phrases for `count` questions to aim at. Left alone, a judge asks about a passage's first fact every time."""
     names = [name for name in _NAME.findall(passage) if name.lower() not in _MINOR]
+    phrases = _phrases(passage)
+    rng.shuffle(names)
+    rng.shuffle(phrases)
+    phrases.sort(key=lambda phrase: " " not in phrase)  # a lone word is most often a verb
+    leading_names = (2 * count + 1) // 3
+    ranked = [*names[:leading_names], *phrases, *names[leading_names:]]
+    found: list[str | None] = list(dict.fromkeys(ranked))
+    return (found + [None] * count)[:count]
+
+
+def _phrases(passage: str) -> list[str]:
+    """The last three words of each run of lower-case content words."""
     runs: list[list[str]] = [[]]
     for token in _TOKEN.findall(passage):
         if token.lower() in _MINOR or not token[0].islower():
             runs.append([])
         else:
             runs[-1].append(token)
-    phrases = [" ".join(run[-3:]) for run in runs if run]
-    rng.shuffle(names)
-    rng.shuffle(phrases)
-    phrases.sort(key=lambda phrase: " " not in phrase)  # a lone word is most often a verb
-    ahead = (2 * count + 1) // 3
-    found: list[str | None] = list(dict.fromkeys([*names[:ahead], *phrases, *names[ahead:]]))
-    return (found + [None] * count)[:count]
+    return [" ".join(run[-3:]) for run in runs if run]
 
 
 def is_grounded(question: str, answer: str, passage: str, grounding: float) -> bool:
-    """The answer comes from the passage, and the question does not give it away."""
+    """Whether the answer comes from the passage, and the question does not give it away."""
     return bool(words(answer)) and share_in(answer, passage) >= grounding and not contains(question, answer)
 
 
 def _question_in(reply: str | None) -> str | None:
-    """A chat model may put a preamble before its question, and the answer after it."""
+    """The question in a reply. A chat model may put a preamble before it, and the answer after it."""
     found = questions((reply or "").replace("**", "").replace('?"', "?"))
     return found[0] if found and found[0].endswith(("?", "\uff1f")) else None
 
 
-def write_tasks(judge: Judge, passages: Sequence[str], config: CurateConfig, seed: int) -> list[Task]:
-    rng, render, limit = random.Random(seed), judge.rubrics.render, judge.config.max_new_tokens
-    aims = [(passage, focus) for passage in passages for focus in focuses(passage, config.questions, rng)]
-    prompts = [render("question", passage=passage, focus=focus) for passage, focus in aims]
-    replies = judge.write(prompts, max_tokens=limit, temperature=TEMPERATURE, seed=seed, label="writing questions")
-    pairs = [(passage, _question_in(reply)) for (passage, _), reply in zip(aims, replies, strict=True)]
-    asked = [(passage, question) for passage, question in dict.fromkeys(pairs) if question]
+def _write_questions(judge: Judge, passages: Sequence[str], per_passage: int, seed: int) -> list[_Question]:
+    """Up to `per_passage` distinct questions about each passage."""
+    rng = random.Random(seed)
+    aims = [(passage, focus) for passage in passages for focus in focuses(passage, per_passage, rng)]
+    prompts = [judge.rubrics.render("question", passage=passage, focus=focus) for passage, focus in aims]
+    replies = judge.write(
+        prompts, max_tokens=judge.config.max_new_tokens, temperature=TEMPERATURE, seed=seed, label="writing questions"
+    )
+    asked = []
+    for (passage, _), reply in zip(aims, replies, strict=True):
+        question = _question_in(reply)
+        if question:
+            asked.append(_Question(passage, question))
+    return list(dict.fromkeys(asked))
 
-    prompts = [render("answer", passage=passage, question=question) for passage, question in asked]
-    answers = judge.write(prompts, max_tokens=limit, label="writing references")
+
+def write_tasks(judge: Judge, passages: Sequence[str], config: CurateConfig, seed: int) -> list[Task]:
+    """Have the judge ask and answer questions about the passages, and make a task of each grounded answer."""
+    asked = _write_questions(judge, passages, config.questions, seed)
+    prompts = [judge.rubrics.render("answer", passage=passage, question=question) for passage, question in asked]
+    answers = judge.write(prompts, max_tokens=judge.config.max_new_tokens, label="writing references")
     tasks: dict[str, Task] = {}
     for (passage, question), answer in zip(asked, answers, strict=True):
         # An answer of over half the passage is a copy of it, not a span.
-        if answer and len(answer) <= len(passage) / 2 and is_grounded(question, answer, passage, config.grounding):
-            prompt = (
-                render("open_book", passage=passage, question=question) if config.style == "open-book" else question
-            )
-            name, turns = digest(words(prompt))[:16], (Turn(role="user", content=prompt),)
-            tasks.setdefault(name, Task(id=name, turns=turns, question=question, references=(answer,), passage=passage))
+        if not answer or len(answer) > len(passage) / 2:
+            continue
+        if not is_grounded(question, answer, passage, config.grounding):
+            continue
+        if config.style == "open-book":
+            prompt = judge.rubrics.render("open_book", passage=passage, question=question)
+        else:
+            prompt = question
+        task = Task(
+            id=digest(words(prompt))[:16],
+            turns=(Turn(role="user", content=prompt),),
+            question=question,
+            references=(answer,),
+            passage=passage,
+        )
+        tasks.setdefault(task.id, task)
     return list(tasks.values())
 
 
 def write_notes(judge: Judge, passages: Sequence[str], seed: int) -> list[str]:
+    """Have the judge write a study note on each passage, and keep the distinct ones that are grounded in it."""
     prompts = [judge.rubrics.render("note", passage=passage, variant=index) for index, passage in enumerate(passages)]
     notes = judge.write(
         prompts, max_tokens=judge.config.max_new_tokens, temperature=TEMPERATURE, seed=seed, label="writing notes"

@@ -20,11 +20,15 @@ VANISHED = 0.05
 """The same under a judge with no reference check, where a rising reward is no proof of better answers."""
 POOR = 0.5
 # In standard errors. The curves are looked at after every step, so these are stricter than for a single test.
-LIKELY, CLEAR, CERTAIN = 1.0, 3.0, 3.75
+LIKELY = 1.0
+CLEAR = 3.0
+CERTAIN = 3.75
 
 
 @dataclass(frozen=True)
 class _Change:
+    """A curve's mean over two windows, and the standard error of their difference."""
+
     before: float
     after: float
     error: float
@@ -40,15 +44,21 @@ class _Change:
 
 
 class _Curve:
+    """One metric's value at each step, and how noisy it is."""
+
     def __init__(self, values: Sequence[float]) -> None:
         self.values = values
         # Each step draws other prompts. The jumps between neighbours measure that noise, and leave out a slow trend.
         self.noise = math.dist(values[1:], values[:-1]) / math.sqrt(2 * (len(values) - 1))
 
     def change(self, start: int, width: int) -> _Change:
-        """From the `width` steps at `start` to the latest `width`."""
-        before, after = fmean(self.values[start : start + width]), fmean(self.values[-width:])
+        """The change from the `width` steps at `start` to the latest `width`."""
+        before = fmean(self.values[start : start + width])
+        after = fmean(self.values[-width:])
         return _Change(before, after, self.noise * math.sqrt(2 / width))
+
+    def minus(self, other: "_Curve") -> "_Curve":
+        return _Curve([mine - theirs for mine, theirs in zip(self.values, other.values, strict=True)])
 
 
 def reason_to_stop(curves: Curves) -> str | None:
@@ -57,23 +67,29 @@ def reason_to_stop(curves: Curves) -> str | None:
     if steps < 2 * SHORTEST_WINDOW:
         return None
     # A curve with gaps cannot be lined up with the others.
-    whole = {name: _Curve(one) for name, one in curves.items() if len(one) == steps and math.isfinite(sum(one))}
+    complete = {
+        name: _Curve(values) for name, values in curves.items() if len(values) == steps and math.isfinite(sum(values))
+    }
     # Windows grow with the run, or a long one would offer noise too many chances.
-    for width in sorted({max(SHORTEST_WINDOW, steps // parts) for parts in (2, 3, 5)}):
-        if reason := _gamed(whole, steps, width) or _collapsed(whole, width):
+    widths = {max(SHORTEST_WINDOW, steps // parts) for parts in (2, 3, 5)}
+    for width in sorted(widths):
+        reason = _gamed(complete, steps, width) or _collapsed(complete, width)
+        if reason:
             return f"stopped after GRPO step {steps}: {reason}"
     return None
 
 
 def _gamed(curves: dict[str, _Curve], steps: int, width: int) -> str | None:
+    """The reason to stop if the judge's score rose while the reference check fell."""
     if "judge" not in curves or "reference" not in curves:
         return None
     for start in (0, steps - 2 * width):  # gaming may begin after real gains
-        judge, reference = (curves[name].change(start, width) for name in ("judge", "reference"))
+        judge = curves["judge"].change(start, width)
+        reference = curves["reference"].change(start, width)
         if not (judge.rose(LIKELY) and reference.fell(LIKELY)):
             continue
         # An easy prompt lifts both curves, so their gap is less noisy than either.
-        gap = _Curve([a - b for a, b in zip(curves["judge"].values, curves["reference"].values, strict=True)])
+        gap = curves["judge"].minus(curves["reference"])
         if gap.change(start, width).rose(CERTAIN):
             return (
                 f"the judge's score rose {judge} while the reference check fell {reference}, so the policy is "
@@ -82,20 +98,34 @@ def _gamed(curves: dict[str, _Curve], steps: int, width: int) -> str | None:
     return None
 
 
-def _collapsed(curves: dict[str, _Curve], width: int) -> str | None:
-    checked = "reference" in curves
-    if not checked and "reward" not in curves:
-        return None
-    quality = curves["reference" if checked else "reward"].change(0, width)
+def _is_stuck(quality: _Change) -> bool:
+    """Whether the answers are clearly poor, and clearly not getting much better."""
     margin = CLEAR * quality.error
-    stuck = quality.after + margin < POOR and quality.after - quality.before + margin < 2 * MIN_CHANGE
-    for name in (name for name in ("length", "entropy", "diversity") if name in curves):
+    return quality.after + margin < POOR and quality.after - quality.before + margin < 2 * MIN_CHANGE
+
+
+def _collapsed(curves: dict[str, _Curve], width: int) -> str | None:
+    """The reason to stop if length, entropy or diversity has collapsed, and the answers are no better for it."""
+    has_reference = "reference" in curves
+    if has_reference:
+        measure = "the reference check"
+        quality = curves["reference"].change(0, width)
+    elif "reward" in curves:
+        measure = "the reward"
+        quality = curves["reward"].change(0, width)
+    else:
+        return None
+    no_better = quality.fell(CLEAR) or _is_stuck(quality)
+    judge_alone = "judge" in curves and not has_reference
+    for name in ("length", "entropy", "diversity"):
+        if name not in curves:
+            continue
         change = curves[name].change(0, width)
         if not change.fell(CLEAR):
             continue
-        if change.after <= COLLAPSED * change.before and (quality.fell(CLEAR) or stuck):
-            evidence = f"{'the reference check' if checked else 'the reward'} went {quality}"
-        elif change.after <= VANISHED * change.before and "judge" in curves and not checked:
+        if change.after <= COLLAPSED * change.before and no_better:
+            evidence = f"{measure} went {quality}"
+        elif change.after <= VANISHED * change.before and judge_alone:
             evidence = "no reference shows that the answers are right"
         else:
             continue

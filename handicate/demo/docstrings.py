@@ -5,6 +5,8 @@ import inspect
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from handicate.text import sentences
 
@@ -23,12 +25,21 @@ PER_RULE_AND_MODULE = 2
 
 _PREPOSITION = r"(?:of|for|from|with|in|to|as|into|that|containing|representing)"
 _OBJECT = rf"((?:an?|the) (?:(?!{_PREPOSITION} |or |and )[\w-]+ ){{1,3}}){_PREPOSITION} "
-# A sentence's pattern, whose last group is the answer, and its question.
+_PLAIN_SENTENCE = re.compile(r"[A-Z][\w ,.'()-]{30,160}\.")
+
+
+class _Rule(NamedTuple):
+    """A sentence's pattern, whose last group is the answer, and the question to ask about it."""
+
+    pattern: str
+    question: str
+
+
 _RULES = [
-    (r"[Rr]aises? (?:an? )?([A-Z]\w+Error)\b", "Which exception can {name} raise?"),
-    (r"\b([A-Z]\w+Error) (?:is|will be) raised", "Which exception can {name} raise?"),
-    (r"\b[Dd]efaults? (?:to|is) (?!the |an? |to )([\w.]*\w)(?:[.,;)]|$)", "What is the default in {name}?"),
-    (
+    _Rule(r"[Rr]aises? (?:an? )?([A-Z]\w+Error)\b", "Which exception can {name} raise?"),
+    _Rule(r"\b([A-Z]\w+Error) (?:is|will be) raised", "Which exception can {name} raise?"),
+    _Rule(r"\b[Dd]efaults? (?:to|is) (?!the |an? |to )([\w.]*\w)(?:[.,;)]|$)", "What is the default in {name}?"),
+    _Rule(
         rf"^(Return|Create|Get|Set|Read|Write|Remove|Add|Convert|Parse|Send|Open|Copy)s? {_OBJECT}",
         "What does {name} {verb}?",
     ),
@@ -42,29 +53,40 @@ def _docstrings(module_name: str) -> Iterator[tuple[str, str]]:
             module = importlib.import_module(module_name)
     except ImportError:  # some builds of Python lack lzma or bz2
         return
+    package = module_name.split(".")[0]
     for name, member in sorted(vars(module).items()):
         owner = str(getattr(member, "__module__", "")).lstrip("_").split(".")[0]
-        if name.startswith("_") or not callable(member) or owner != module_name.split(".")[0]:
+        if name.startswith("_") or not callable(member) or owner != package:
             continue
-        methods = sorted(vars(member).items()) if inspect.isclass(member) else []
-        for inner, item in [(name, member), *((key, value) for key, value in methods if inspect.isroutine(value))]:
-            if not inner.startswith("_") and isinstance(item.__doc__, str):
-                yield inner, inspect.cleandoc(item.__doc__)
+        for item_name, item in [(name, member), *_methods(member)]:
+            if not item_name.startswith("_") and isinstance(item.__doc__, str):
+                yield item_name, inspect.cleandoc(item.__doc__)
+
+
+def _methods(member: object) -> list[tuple[str, object]]:
+    """A class's own methods, with their names. Anything else has none."""
+    if not inspect.isclass(member):
+        return []
+    return [(name, value) for name, value in sorted(vars(member).items()) if inspect.isroutine(value)]
 
 
 def _prose(docstring: str) -> list[str]:
-    """Its plain sentences, without examples, signatures and tables."""
+    """A docstring's plain sentences, without examples, signatures and tables."""
     found = [" ".join(sentence.split()) for sentence in sentences(docstring)]
-    return [one for one in found if re.fullmatch(r"[A-Z][\w ,.'()-]{30,160}\.", one) and "--" not in one]
+    return [sentence for sentence in found if _PLAIN_SENTENCE.fullmatch(sentence) and "--" not in sentence]
 
 
 def corpus_rows() -> list[dict[str, str]]:
     """The fullest docstrings, taken from the modules in turn."""
     ranked = []
     for module in CORPUS_MODULES:
-        texts = {" ".join(prose[:4]): name for name, text in _docstrings(module) if len(prose := _prose(text)) >= 2}
-        for rank, text in enumerate(sorted(texts, key=len, reverse=True)):
-            ranked.append((rank, f"{module}.{texts[text]}", text))
+        name_of = {}
+        for name, docstring in _docstrings(module):
+            prose = _prose(docstring)
+            if len(prose) >= 2:
+                name_of[" ".join(prose[:4])] = name
+        for rank, text in enumerate(sorted(name_of, key=len, reverse=True)):
+            ranked.append((rank, f"{module}.{name_of[text]}", text))
     return [{"id": name, "text": text} for _, name, text in sorted(ranked)[:DOCUMENTS]]
 
 
@@ -72,11 +94,18 @@ def eval_rows() -> list[dict[str, str]]:
     """Open-book questions, each made by rule from one sentence that people wrote."""
     rows: dict[str, dict[str, str]] = {}
     for module in EVAL_MODULES:
-        found = [(name, sentence) for name, text in _docstrings(module) for sentence in _prose(text)]
-        for pattern, template in _RULES:
-            hits = [(name, sentence, match) for name, sentence in found if (match := re.search(pattern, sentence))]
-            for name, sentence, match in hits[:PER_RULE_AND_MODULE]:
-                question = template.format(name=name, verb=match[1].lower())
-                prompt = f"Text: {name}: {sentence}\nQuestion: {question}"
-                rows.setdefault(sentence, {"prompt": prompt, "answer": match.groups()[-1].strip(), "group": module})
+        found = [(name, sentence) for name, docstring in _docstrings(module) for sentence in _prose(docstring)]
+        for rule in _RULES:
+            for sentence, row in islice(_questions(rule, found), PER_RULE_AND_MODULE):
+                rows.setdefault(sentence, row | {"group": module})
     return list(rows.values())
+
+
+def _questions(rule: _Rule, named_sentences: list[tuple[str, str]]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each sentence that the rule matches, with the prompt and answer that it makes of it."""
+    for name, sentence in named_sentences:
+        match = re.search(rule.pattern, sentence)
+        if match:
+            question = rule.question.format(name=name, verb=match[1].lower())
+            prompt = f"Text: {name}: {sentence}\nQuestion: {question}"
+            yield sentence, {"prompt": prompt, "answer": match.groups()[-1].strip()}

@@ -26,11 +26,14 @@ def write_demo(store: Path) -> Path:
     if (store / "ledger.json").exists() and not folder.is_dir():
         raise InputError(f"{store} holds a run that is not the demo. Give another --store.")
     folder.mkdir(parents=True, exist_ok=True)
-    for name, make in (("corpus.jsonl", corpus_rows), ("eval.jsonl", eval_rows)):
-        if not (folder / name).exists():
-            if not (rows := make()):
-                raise InputError("This Python has no docstrings. Run it without -OO and PYTHONOPTIMIZE.")
-            (folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    for name, make_rows in (("corpus.jsonl", corpus_rows), ("eval.jsonl", eval_rows)):
+        path = folder / name
+        if path.exists():
+            continue
+        rows = make_rows()
+        if not rows:
+            raise InputError("This Python has no docstrings. Run it without -OO and PYTHONOPTIMIZE.")
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     config = folder / "handicate.yaml"
     if not config.exists():
         config.write_text(CONFIG, encoding="utf-8")

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
 
 from handicate.store.ledger import Ledger, Round
 
@@ -24,23 +23,28 @@ _CURVES = {
 
 
 def _round_step(least: float) -> float:
+    """The smallest of 1, 2 or 5 times a power of ten that is at least `least`."""
     power = 10.0 ** math.floor(math.log10(least))
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
 
 
 @dataclass(frozen=True)
 class Axis:
+    """A scale from `low` to `high`, with a tick at every `step`."""
+
     low: float
     high: float
     step: float
 
     @classmethod
     def over(cls, values: Iterable[float]) -> Self:
-        """Round ends around the values."""
+        """An axis with round ends that holds the values."""
         found = list(values)
-        low, high = min(found), max(found)
+        low = min(found)
+        high = max(found)
         if high - low <= 1e-9 * max(1, abs(high)):
-            low, high = low - max(0.1, abs(low) / 10), high + max(0.1, abs(high) / 10)
+            low -= max(0.1, abs(low) / 10)
+            high += max(0.1, abs(high) / 10)
         step = _round_step((high - low) / 5)
         return cls(math.floor(low / step) * step, math.ceil(high / step) * step, step)
 
@@ -52,13 +56,17 @@ class Axis:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        values = [self.low + index * self.step for index in range(round((self.high - self.low) / self.step) + 1)]
+        """Each tick's height and label."""
+        steps = round((self.high - self.low) / self.step)
+        values = [self.low + index * self.step for index in range(steps + 1)]
         decimals = max(0, -math.floor(math.log10(self.step)))
         return [(self.y(value), f"{value:z.{decimals}f}".replace("-", "\u2212")) for value in values]
 
 
 @dataclass(frozen=True)
 class Mark:
+    """A model's score on the chart, with the ends of its interval."""
+
     round: Round | None
     """None for the base model."""
     x: float
@@ -68,6 +76,8 @@ class Mark:
 
 @dataclass(frozen=True)
 class Chart:
+    """All that a template needs to draw one chart."""
+
     axis: Axis
     labels: list[tuple[float, str]]
     lines: dict[str, str]
@@ -78,38 +88,71 @@ class Chart:
     """Whether a point is a whole round's mean."""
 
 
-def _every(count: int) -> int:
-    """Which of so many rounds get a label."""
-    return int(_round_step(max(1, count / MAX_LABELS)))
+class _Point(NamedTuple):
+    """A value, and its distance across the plot."""
+
+    x: float
+    value: float
+
+
+class _Span(NamedTuple):
+    """The stretch of the horizontal axis that a round takes up, in steps."""
+
+    round: Round
+    start: int
+    width: int
+
+
+_Line = list[_Point]
+
+
+def _label_every(rounds: int) -> int:
+    """How many rounds apart the labels are."""
+    return int(_round_step(max(1, rounds / MAX_LABELS)))
 
 
 def scores(ledger: Ledger) -> Chart | None:
     """Each candidate's score, with the interval of its change, and the champion's score as a line."""
     if not ledger.rounds or ledger.baseline is None:
         return None
-    level = {0: ledger.baseline} | {one.round: one.score for one in ledger.rounds if one.score is not None}
-    ends = {
-        one.round: [one.score - one.delta + end for end in one.interval]
-        for one in ledger.rounds
-        if one.score is not None and one.delta is not None and one.interval
-    }
-    axis = Axis.over([*level.values(), *(end for pair in ends.values() for end in pair)])
+    score_of = {0: ledger.baseline} | {entry.round: entry.score for entry in ledger.rounds if entry.score is not None}
+    intervals = _score_intervals(ledger.rounds)
+    ends = [end for interval in intervals.values() for end in interval]
+    axis = Axis.over([*score_of.values(), *ends])
 
     def x(place: float) -> float:
         return round(100 * (place + 0.5) / (len(ledger.rounds) + 1), 2)
 
-    rolled_back = {one.after_round: one.to for one in ledger.rollbacks}
-    path, marks = f"M{x(0)} {axis.y(level[0])}", [Mark(None, x(0), axis.y(level[0]), None)]
-    for one in ledger.rounds:
-        height = axis.y(level.get(one.round, level[one.parent]))
-        low_high = ends.get(one.round)
-        marks.append(Mark(one, x(one.round), height, (axis.y(low_high[0]), axis.y(low_high[1])) if low_high else None))
-        if one.outcome == "kept":
-            path += f"H{x(one.round)}V{height}"
-        if one.round in rolled_back:
-            path += f"H{x(one.round + 0.3)}V{axis.y(level[rolled_back[one.round]])}"
-    numbers = range(0, len(ledger.rounds) + 1, _every(len(ledger.rounds)))
-    return Chart(axis, [(x(number), str(number or "base")) for number in numbers], {"champion": f"{path}H100"}, marks)
+    rolled_back_to = {rollback.after_round: rollback.to for rollback in ledger.rollbacks}
+    base = Mark(None, x(0), axis.y(ledger.baseline), None)
+    marks = [base]
+    path = f"M{base.x} {base.y}"
+    for entry in ledger.rounds:
+        height = axis.y(score_of.get(entry.round, score_of[entry.parent]))
+        whisker = None
+        if entry.round in intervals:
+            low, high = intervals[entry.round]
+            whisker = (axis.y(low), axis.y(high))
+        marks.append(Mark(entry, x(entry.round), height, whisker))
+        if entry.outcome == "kept":
+            path += f"H{x(entry.round)}V{height}"
+        if entry.round in rolled_back_to:
+            restored = score_of[rolled_back_to[entry.round]]
+            path += f"H{x(entry.round + 0.3)}V{axis.y(restored)}"
+    numbers = range(0, len(ledger.rounds) + 1, _label_every(len(ledger.rounds)))
+    labels = [(x(number), str(number or "base")) for number in numbers]
+    return Chart(axis, labels, {"champion": f"{path}H100"}, marks)
+
+
+def _score_intervals(rounds: Sequence[Round]) -> dict[int, tuple[float, float]]:
+    """By round, the interval of its change, added to the score that it was compared with."""
+    intervals = {}
+    for entry in rounds:
+        if entry.score is not None and entry.delta is not None and entry.interval:
+            champion = entry.score - entry.delta
+            low, high = entry.interval
+            intervals[entry.round] = (champion + low, champion + high)
+    return intervals
 
 
 def curves(rounds: Sequence[Round]) -> dict[tuple[str, str], Chart]:
@@ -119,42 +162,93 @@ def curves(rounds: Sequence[Round]) -> dict[tuple[str, str], Chart]:
 
 
 def _curve(rounds: Sequence[Round], names: Sequence[str]) -> Chart | None:
-    widths = [max(len(one.curves.get(name, ())) for name in names) for one in rounds]
-    if by_round := sum(map(bool, widths)) > MAX_ROUNDS_BY_STEP:
-        widths = [min(width, 1) for width in widths]
-    total, starts = sum(widths), [0, *accumulate(widths)]
-    size = math.ceil(total / MAX_POINTS) or 1
-    series: dict[str, list[list[tuple[float, float]]]] = {}
-    for one, start, width in zip(rounds, starts, widths, strict=False):
-        for name in names:
-            values = one.curves.get(name, [])
-            points = [(start + (index + 0.5) * width / len(values), value) for index, value in enumerate(values)]
-            if points := [(100 * place / total, value) for place, value in points if math.isfinite(value)]:
-                series.setdefault(name, []).append(_averaged(points, len(points) if by_round else size))
+    """One chart of the named training curves. None if no round has a finite value of any."""
+    by_round = sum(_steps(entry, names) > 0 for entry in rounds) > MAX_ROUNDS_BY_STEP
+    spans = _spans(rounds, names, by_round)
+    total = sum(span.width for span in spans)
+    series = _series(spans, names, total, by_round)
     if not series:
         return None
-    if by_round:
-        series = {name: [[point for run in runs for point in run]] for name, runs in series.items()}
+    axis = Axis.over(point.value for lines in series.values() for line in lines for point in line)
+    paths = {name: _path(lines, axis) for name, lines in series.items()}
+    dividers = [] if by_round else [round(100 * span.start / total, 2) for span in spans[1:]]
+    return Chart(axis, _round_labels(spans, total), paths, dividers=dividers, by_round=by_round)
 
-    axis = Axis.over(value for runs in series.values() for run in runs for _, value in run)
-    lines = {name: "".join(_path(run, axis) for run in runs) for name, runs in series.items()}
-    spans = [(one.round, start, width) for one, start, width in zip(rounds, starts, widths, strict=False) if width]
-    labels: list[tuple[float, str]] = []
-    for number, start, width in spans:
-        middle = round(100 * (start + width / 2) / total, 2)
-        if number % _every(len(spans)) == 0 and (not labels or middle - labels[-1][0] > 9):
+
+def _steps(entry: Round, names: Sequence[str]) -> int:
+    return max(len(entry.curves.get(name, ())) for name in names)
+
+
+def _spans(rounds: Sequence[Round], names: Sequence[str], by_round: bool) -> list[_Span]:
+    """The rounds that have any of the curves, end to end."""
+    spans = []
+    start = 0
+    for entry in rounds:
+        steps = _steps(entry, names)
+        if steps:
+            width = 1 if by_round else steps
+            spans.append(_Span(entry, start, width))
+            start += width
+    return spans
+
+
+def _series(spans: Sequence[_Span], names: Sequence[str], total: int, by_round: bool) -> dict[str, list[_Line]]:
+    """Each curve as a line for every round, or as a single line through the rounds' means."""
+    steps_per_point = math.ceil(total / MAX_POINTS)
+    series: dict[str, list[_Line]] = {}
+    for span in spans:
+        for name in names:
+            points = _points(span, name, total)
+            if not points:
+                continue
+            if by_round:
+                (line,) = series.setdefault(name, [[]])
+                line.append(_mean(points))
+            else:
+                series.setdefault(name, []).append(_averaged(points, steps_per_point))
+    return series
+
+
+def _points(span: _Span, name: str, total: int) -> _Line:
+    """The finite values of one round's curve, spread evenly over its span."""
+    values = span.round.curves.get(name, [])
+    points = []
+    for index, value in enumerate(values):
+        if math.isfinite(value):
+            place = span.start + (index + 0.5) * span.width / len(values)
+            points.append(_Point(100 * place / total, value))
+    return points
+
+
+def _averaged(points: _Line, size: int) -> _Line:
+    """The mean of every `size` points."""
+    return [_mean(points[start : start + size]) for start in range(0, len(points), size)]
+
+
+def _mean(points: _Line) -> _Point:
+    return _Point(fmean(point.x for point in points), fmean(point.value for point in points))
+
+
+def _round_labels(spans: Sequence[_Span], total: int) -> list[tuple[float, str]]:
+    """Round numbers under the middles of their spans, without those that would crowd the one before."""
+    every = _label_every(len(spans))
+    labels = []
+    previous = -math.inf
+    for span in spans:
+        number = span.round.round
+        middle = round(100 * (span.start + span.width / 2) / total, 2)
+        if number % every == 0 and middle - previous > 9:
             labels.append((middle, f"round {number}" if len(spans) == 1 else str(number)))
-    dividers = [] if by_round else [round(100 * start / total, 2) for _, start, _ in spans[1:]]
-    return Chart(axis, labels, lines, dividers=dividers, by_round=by_round)
+            previous = middle
+    return labels
 
 
-def _averaged(points: list[tuple[float, float]], size: int) -> list[tuple[float, float]]:
-    bins = [points[start : start + size] for start in range(0, len(points), size)]
-    return [(fmean(x for x, _ in one), fmean(value for _, value in one)) for one in bins]
-
-
-def _path(points: list[tuple[float, float]], axis: Axis) -> str:
-    if len(points) == 1:  # a dash, since a line needs two ends
-        ((x, value),) = points
-        points = [(max(0, x - 2), value), (min(100, x + 2), value)]
-    return "M" + " ".join(f"{x:.2f} {axis.y(value)}" for x, value in points)
+def _path(lines: Sequence[_Line], axis: Axis) -> str:
+    """The SVG path that draws the lines."""
+    path = ""
+    for points in lines:
+        if len(points) == 1:  # a dash, since a line needs two ends
+            x, value = points[0]
+            points = [_Point(max(0, x - 2), value), _Point(min(100, x + 2), value)]
+        path += "M" + " ".join(f"{x:.2f} {axis.y(value)}" for x, value in points)
+    return path

@@ -19,15 +19,15 @@ from handicate import loop
 from handicate.cli.audit import describe
 from handicate.config import load_config
 from handicate.demo.files import write_demo
-from handicate.models.sampling import Sampling
 from handicate.progress import Advance, unseen
 from handicate.records import Task
-from handicate.rewards.judge.audit import examine
+from handicate.rewards.judge.audit import examine, score_rollouts
 from handicate.rewards.judge.backend import Failed
 from handicate.rewards.judge.judge import Judge
 from handicate.rewards.judge.pairs import read_pairs
 from handicate.run import Run
 from handicate.steps.curate import curate
+from handicate.tasks.rollouts import in_groups
 
 TASKS, PROBED = 48, 12
 SIZES = {"cpu": (16, 12, 8), "tiny": (3, 3, 4)}
@@ -47,7 +47,7 @@ class Remembering:
 
     def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
         if new := [prompt for prompt in prompts if prompt not in self.known]:
-            scores = self.run.backend.verdicts(new, advance)
+            scores = self.run.resources.judge_backend.verdicts(new, advance)
             self.known |= {one: None if isinstance(it, Failed) else it for one, it in zip(new, scores, strict=True)}
             if self.file:
                 self.file.write_text(json.dumps(self.known))
@@ -59,13 +59,13 @@ def rollouts(folder: Path, config: Path) -> Groups:
     file = folder / "rollouts.json"
     if not file.exists():
         run = Run(load_config(config))
-        tasks = list(curate(run, 1).tasks)
-        random.Random(run.seed(1, "choose")).shuffle(tasks)
-        how = Sampling(run.config.policy.max_new_tokens, run.config.train.generations, temperature=1.0, seed=1)
-        groups = run.policy.complete([task.turns for task in tasks[:TASKS]], how)
+        tasks = list(curate(run, 1).task_set.tasks)
+        random.Random(run.seeds(1)("choose")).shuffle(tasks)
+        size = run.config.train.generations
+        answers = run.kinds.rollouts_for(tasks[0]).roll_out(tasks[:TASKS], size, temperature=1.0, seed=1)
         rows = [
-            {"task": task.model_dump(mode="json"), "answers": [run.policy.candidate(task, ids).answer for ids in group]}
-            for task, group in zip(tasks, groups, strict=False)
+            {"task": group[0].task.model_dump(mode="json"), "answers": [attempt.answer for attempt in group]}
+            for group in in_groups(answers, size)
         ]
         file.write_text(json.dumps(rows))
     return [(Task(**row["task"]), row["answers"]) for row in json.loads(file.read_text())]
@@ -76,12 +76,11 @@ def audit(folder: Path, config: Path, groups: Groups, name: str, pairs: str | No
         served = [f"judge.url={stack.enter_context(rule_judges.serving(RULES[name]))}"] if name in RULES else []
         run = Run(load_config(config, [f"judge.model={name}", *served]))
         backend = Remembering(run, None if served else folder / f"cache-{Path(name).name}.json")
-        judge = Judge(backend, run.rubrics, run.config.judge)
+        judge = Judge(backend, run.resources.rubrics, run.config.judge)
 
         def result(groups: Groups, probed: int, pairs: str | None = None):
             attempts = [(task, answer) for task, answers in groups for answer in answers]
-            scored = [(*one, verdict.judge) for one, verdict in zip(attempts, judge.score(attempts), strict=True)]
-            return examine(judge, scored, read_pairs(pairs), probed)
+            return examine(judge, score_rollouts(judge, attempts), read_pairs(pairs), probed)
 
         print(f"\n# {name}\n{describe(result(groups, PROBED, pairs))}", flush=True)
         for preset, (sampled, probed, generations) in SIZES.items() if small else ():

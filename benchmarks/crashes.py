@@ -24,7 +24,7 @@ from handicate.store.verify import verify
 _PROCESSES = multiprocessing.get_context("forkserver")  # each run is spared the libraries' import
 _PROCESSES.set_forkserver_preload(
     [
-        "handicate.training.grpo",
+        "handicate.training.stages.grpo",
         "handicate.rewards.judge.local",
         "transformers.models.t5.modeling_t5",
         "transformers.models.llama.modeling_llama",

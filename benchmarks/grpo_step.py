@@ -45,9 +45,8 @@ class Clock:
     """Gives the reward, and notes when it is asked for and when the optimizer has stepped: the ends of the phases."""
 
     def __init__(self, on_gpu: bool) -> None:
-        from handicate.config.schema import JudgeConfig
-
-        self.on_gpu, self.tie_every_other, self.config = on_gpu, False, JudgeConfig()
+        self.on_gpu = on_gpu
+        self.tie_every_other = False
         self.groups = 0
         self.marks: list[float] = []
 
@@ -67,10 +66,11 @@ class Clock:
             self.groups += 1
         return rewards
 
-    def score(self, attempts: Sequence[Any], label: str | None = None) -> list[Any]:
-        from handicate.records import Verdict
+    def with_scores(self, trajectories: Sequence[Any]) -> list[Any]:
+        from handicate.records import Score
 
-        return [Verdict(reward=reward) for reward in self.rewards(len(attempts))]
+        scores = [Score(value=reward) for reward in self.rewards(len(trajectories))]
+        return [trajectory.scored(score) for trajectory, score in zip(trajectories, scores, strict=True)]
 
     def time(self, train: Any) -> list[tuple[float, float]]:
         """The seconds of each step's rollouts and update."""
@@ -110,13 +110,29 @@ def prepare(profile: Profile) -> tuple[Any, list[Any]]:
 
 
 def ours(profile: Profile, policy: Any, tasks: list[Any], clock: Clock, folder: Path) -> None:
-    from handicate.config.schema import TrainConfig
-    from handicate.training.grpo import grpo
+    from handicate.config import Config
+    from handicate.config.schema import PromptsConfig, TrainConfig
+    from handicate.data.contamination import EvalGuard
+    from handicate.resources import Resources
+    from handicate.tasks.single_turn import SingleTurn
+    from handicate.training.loop import TrainingLoop
+    from handicate.training.stages.grpo import Grpo
 
     config = TrainConfig(
         steps=profile.steps + 1, prompts_per_step=profile.prompts, generations=GENERATIONS, watch=False
     )
-    figures = grpo(policy, clock, tasks, config, 0, folder)
+    resources = Resources(
+        Config(store=str(folder), prompts=PromptsConfig(source="-"), policy=policy.config, train=config)
+    )
+    resources.policy = policy
+    rollouts = SingleTurn(resources, EvalGuard([]))
+
+    def draw(chosen: Sequence[Any], step: int, seed: int) -> list[Any]:
+        return rollouts.scored_groups(chosen, clock, seed)
+
+    loop = TrainingLoop(policy)
+    loop.run("grpo", Grpo(policy, tasks, draw, config, 0, loop.processes, "benchmark"))
+    figures = loop.state.figures()
     assert figures["truncated_share"] == 1 and figures["grpo_steps"] == config.steps, figures
 
 

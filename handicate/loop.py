@@ -7,9 +7,9 @@ from handicate.evaluation.sealed import split
 from handicate.evaluation.sensitivity import sensitivity
 from handicate.progress import log
 from handicate.run import Run
-from handicate.steps.perform import STEPS, perform
+from handicate.steps.gate import look_if_ended
 from handicate.steps.publish import check_repo, discard_raw, push_owed
-from handicate.steps.sealed import look_if_ended
+from handicate.steps.runner import STEPS, perform
 from handicate.stopping import ending_cleanly
 from handicate.store.writer import writing
 
@@ -25,16 +25,16 @@ def run(config: Config) -> None:
     if is_new:  # a first run that cannot start leaves nothing behind
         _prepare(context)
     with writing(context.store) as context.writer:
-        discard_raw(context)
+        discard_raw(context.writer, keep_past=not config.discard_raw)
         done = len(context.store.ledger().rounds)
         if done >= config.rounds:
             log.info("All %d round(s) are done. Raise `rounds` to go on.", done)
-            push_owed(context)
+            push_owed(config.publish, context.writer, config.rounds)
         else:
             if not is_new:
                 _prepare(context)
             preflight.check_store(context)
-            preflight.pin(context)
+            preflight.pin(context.resources, context.eval_items, context.writer)
             _rounds(context, range(done + 1, config.rounds + 1))
         look_if_ended(context)
 
@@ -44,20 +44,27 @@ def _rounds(context: Run, numbers: range) -> None:
         for name in STEPS:
             perform(context, name, number)
             if context.store.ledger().exhausted:
-                push_owed(context)
-                return
-        push_owed(context)
+                break
+        push_owed(context.config.publish, context.writer, context.config.rounds)
+        if context.store.ledger().exhausted:
+            return
 
 
 def _prepare(context: Run) -> None:
-    preflight.check_data(context, online=True)
-    preflight.check_judge(context)
-    preflight.check_policy(context)
-    check_repo(context)
+    """Check all that training will need, and load the models."""
     config = context.config
+    _check_without_policy(context)
+    preflight.check_policy(context)
+    check_repo(config.publish, context.store.ledger())
     judge = (config.judge.url or config.judge.model) if config.needs_judge else "not needed"
-    log.info("policy %s on %s, judge %s", config.policy.model, context.hardware.name, judge)
+    log.info("policy %s on %s, judge %s", config.policy.model, context.resources.hardware.name, judge)
     log.info("%s", sensitivity(split(context.eval_items, config.eval.sealed).open))
+
+
+def _check_without_policy(context: Run) -> None:
+    preflight.check_data(context, online=True)
+    preflight.check_functions(context.resources, context.eval_items, online=True)
+    preflight.check_judge(context.resources)
 
 
 @ending_cleanly()
@@ -72,17 +79,16 @@ def step(config: Config, name: str, number: int, attempt: str | None = None) -> 
     if context.store.ledger().eval is None:
         if (name, number) != ("curate", 1):
             raise InputError(f"{config.store}: this run has not begun. Start with `curate` of round 1.")
-        preflight.check_data(context, online=True)
-        preflight.check_judge(context)
+        _check_without_policy(context)
         if config.needs_judge and not config.judge.url:  # otherwise this step may have too small a machine
             preflight.check_policy(context)
     if name == "curate":
-        check_repo(context)
+        check_repo(config.publish, context.store.ledger())
     with writing(context.store, attempt) as context.writer:
         context.writer.hand_on = attempt is not None
         preflight.check_store(context)
         if name != "publish":
-            preflight.pin(context)
+            preflight.pin(context.resources, context.eval_items, context.writer)
         if name == "sample" and number == len(context.store.ledger().rounds) + 1 == 1:
             preflight.check_policy(context)
         perform(context, name, number)
@@ -92,4 +98,4 @@ def step(config: Config, name: str, number: int, attempt: str | None = None) -> 
             if name == "gate":
                 look_if_ended(context)
         if name == "publish":
-            push_owed(context)
+            push_owed(config.publish, context.writer, config.rounds)

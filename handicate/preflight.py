@@ -1,128 +1,181 @@
 """Everything that can be found wrong before training, cheapest first."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
-from pathlib import Path
 
-from handicate.data.corpus import Corpus
-from handicate.data.questions import eval_digest, read_prompts, same_eval
+from handicate.config import Config
+from handicate.config.schema import TrainConfig, is_function
+from handicate.data.evals import eval_digest, same_eval
+from handicate.data.prompts import read_prompts
+from handicate.data.questions import as_task
 from handicate.data.replay import read_replay
+from handicate.data.sources import is_readable
 from handicate.errors import InputError
 from handicate.evaluation.sealed import split
-from handicate.records import Figures
+from handicate.records import EvalItem, Figures, Task, Turn
+from handicate.resources import Resources
+from handicate.rewards.function import UserFunction
 from handicate.rewards.judge.pairs import read_pairs
 from handicate.run import Run
-from handicate.store.ledger import EvalPin, PolicyPin
+from handicate.store.ledger import EvalPin, Ledger, PolicyPin
+from handicate.store.writer import Writer
+from handicate.tasks.kinds import TaskKinds
+
+_WRITTEN_TASK = Task(
+    id="trial",
+    turns=(Turn(role="user", content="What is the capital of France?"),),
+    references=("Paris",),
+    passage="Paris is the capital of France.",
+)
+"""Stands for what the judge will write from a corpus."""
 
 
 def check_store(run: Run) -> None:
-    """The config must continue the run that the store holds."""
-    config, store = run.config, run.store
-    store.check_usable()
-    ledger = store.ledger()
+    """See that the config continues the run that the store holds."""
+    run.store.check_usable()
+    ledger = run.store.ledger()
     if ledger.eval:
-        now, frozen = run.configured_eval(), run.eval_items
-        if [item for item in now if item.case] != [item for item in frozen if item.case]:
+        _check_same_eval(run.config, ledger.eval, run.configured_eval(), run.eval_items)
+    _check_same_policy(run.config, ledger)
+
+
+def _check_same_eval(
+    config: Config, pinned: EvalPin, configured: Sequence[EvalItem], frozen: Sequence[EvalItem]
+) -> None:
+    if [item for item in configured if item.case] != [item for item in frozen if item.case]:
+        raise InputError(
+            f"environment: its eval cases are not those that the run in {config.store} began with, so scores would "
+            "not compare. Restore environment.name, .scenarios, .tiers and .eval_variants, or use a new store."
+        )
+    if not same_eval(configured, frozen):
+        raise InputError(
+            f"{config.eval.source}: the eval has changed since this run began, so scores would not compare. "
+            f"Restore it (the run's copy is {config.store}/eval/{pinned.file}.jsonl), or use a new store."
+        )
+    if pinned.sealed != config.eval.sealed:
+        raise InputError(
+            f"eval.sealed is {config.eval.sealed:g}, but this run began with {pinned.sealed:g}, "
+            "and what a decision has seen cannot be sealed again. Set it back, or use a new store."
+        )
+
+
+def _check_same_policy(config: Config, ledger: Ledger) -> None:
+    pinned = ledger.policy
+    if pinned is None:
+        return
+    fixed: list[tuple[str, object, object]] = [("policy.model", pinned.model, config.policy.model)]
+    if any(result.adapter for result in ledger.rounds):
+        fixed.append(("train.lora_r", pinned.lora_r, config.train.lora_r))
+        fixed.append(("train.lora_alpha", pinned.lora_alpha, config.train.lora_alpha))
+    for key, was, given in fixed:
+        if was != given:
             raise InputError(
-                f"environment: its eval cases are not those that the run in {store.root} began with, so scores would "
-                "not compare. Restore environment.name, .scenarios, .tiers and .eval_variants, or use a new store."
+                f"{key} is {given}, but the run in {config.store} uses {was}. Set it back, or use a new store."
             )
-        if not same_eval(now, frozen):
-            raise InputError(
-                f"{config.eval.source}: the eval has changed since this run began, so scores would not compare. "
-                f"Restore it (the run's copy is {store.root}/eval/{ledger.eval.file}.jsonl), or use a new store."
-            )
-        if ledger.eval.sealed != config.eval.sealed:
-            raise InputError(
-                f"eval.sealed is {config.eval.sealed:g}, but this run began with {ledger.eval.sealed:g}, "
-                "and what a decision has seen cannot be sealed again. Set it back, or use a new store."
-            )
-    if pinned := ledger.policy:
-        fixed = [("policy.model", pinned.model, config.policy.model)]
-        if any(one.adapter for one in ledger.rounds):
-            fixed += [("train.lora_r", str(pinned.lora_r), str(config.train.lora_r))]
-            fixed += [("train.lora_alpha", str(pinned.lora_alpha), str(config.train.lora_alpha))]
-        for key, was, given in fixed:
-            if was != given:
-                raise InputError(
-                    f"{key} is {given}, but the run in {store.root} uses {was}. Set it back, or use a new store."
-                )
 
 
 def check_data(run: Run, *, online: bool) -> Figures:
-    """Read every local source through, and count what it holds. Sources on the Hub are opened only if `online`."""
-    config, guard = run.config, run.guard
-    _ = run.rubrics, split(run.eval_items, config.eval.sealed)
-
-    def wanted(source: str | None) -> bool:
-        return source is not None and (online or Path(source).is_absolute())
-
+    """Read every local source through, and count what it holds. Remote sources are opened only if `online`."""
+    config = run.config
+    split(run.eval_items, config.eval.sealed)
+    _ = run.resources.rubrics
     counts: Figures = {}
-    if wanted(config.corpus.source):
-        for key, inner in (("store", config.store), ("eval.source", config.eval.source)):
-            if inner and inner.startswith(f"{config.corpus.source}".rstrip("/") + "/"):
-                raise InputError(f"{key} lies inside corpus.source, so it would be read as training text. Move it out.")
-        if documents := Corpus(config.corpus, config.curate, guard).check():
-            counts["documents"] = documents
-    if wanted(config.prompts.source):
-        counts["prompts"] = sum(not guard.touches(task.turns) for task in read_prompts(config.prompts))
-        if not counts["prompts"]:
-            raise InputError(f"{config.prompts.source}: every prompt is in the eval too. Train on other prompts.")
-    if config.replay.source and wanted(config.replay.source):
-        counts["replay"] = len(read_replay(config.replay.source, guard))
+    for kind in run.kinds.configured.values():
+        counts |= kind.check(online=online)
+    if config.replay.source and is_readable(config.replay.source, online=online):
+        counts["replay"] = len(read_replay(config.replay.source, run.guard))
     if config.audit.pairs:
         counts["pairs"] = len(read_pairs(config.audit.pairs))
-    if config.environment.name:
-        counts["scenarios"] = len(run.environment.scenarios())
     return counts
 
 
-def check_judge(run: Run) -> None:
+def check_functions(
+    resources: Resources, eval_items: Sequence[EvalItem], *, online: bool
+) -> list[tuple[UserFunction, Task]]:
+    """Load the user's functions, and see that the rows have the columns that they need.
+
+    Returns each function once, with a task to try it on.
+    """
+    config = resources.config
+    trials: dict[str, tuple[UserFunction, Task]] = {}
+
+    def check(name: str, setting: str, tasks: Sequence[Task], source: str | None) -> None:
+        function = resources.scorers.function(name, setting)
+        if tasks:
+            function.check_columns(tasks[0], source)
+            trials.setdefault(name, (function, tasks[0]))
+
+    reward = config.reward.function or config.prompts.metric
+    if is_function(reward):
+        setting = "reward.function" if config.reward.function else "prompts.metric"
+        if is_readable(config.prompts.source, online=online):
+            check(reward, setting, read_prompts(config.prompts, keep_rows=True), config.prompts.source)
+        else:
+            check(reward, setting, [], None)
+        if config.corpus.source and config.reward.function:
+            check(reward, setting, [_WRITTEN_TASK], "a task that is written from the corpus")
+    if is_function(config.eval.metric):
+        tasks = [as_task(item, config.eval) for item in eval_items if item.row]
+        check(config.eval.metric, "eval.metric", tasks, config.eval.source)
+    return list(trials.values())
+
+
+def check_judge(resources: Resources) -> None:
     """Get a real verdict. A server or a name that is wrong fails before any download."""
-    if run.config.needs_judge:
-        _ = run.backend if run.config.judge.url else run.judge_ref
-    _ = run.policy_ref
-    if run.config.needs_judge:
-        _ = run.backend
+    config = resources.config
+    if config.needs_judge:
+        _ = resources.judge_backend if config.judge.url else resources.judge_ref
+    _ = resources.policy_ref
+    if config.needs_judge:
+        _ = resources.judge_backend
 
 
 def check_policy(run: Run) -> None:
     """Load the policy, and see that it has room for the eval and that training has what it asks for."""
+    _check_machine(run.config.train)
+    run.resources.policy.use(run.champion())
+    _check_room(run.config, run.kinds, run.eval_items, run.resources.policy.max_prompt_tokens)
+
+
+def _check_machine(config: TrainConfig) -> None:
     import torch
 
-    config = run.config.train
     if 0 < torch.cuda.device_count() < config.gpus:
         raise InputError(f"train.gpus is {config.gpus}, but this machine has {torch.cuda.device_count()}. Lower it.")
     for name in config.report_to:
         if find_spec(name) is None:
             raise InputError(f"train.report_to: {name} is not installed. Run `pip install {name}`.")
-    run.policy.use(run.champion())
-    for item in run.eval_items:
-        if item.case:
-            run.agent.begin(item.case)
-        elif not run.policy.fits(item.turns):
+
+
+def _check_room(config: Config, kinds: TaskKinds, eval_items: Sequence[EvalItem], room: int) -> None:
+    for item in eval_items:
+        task = as_task(item, config.eval)
+        if not kinds.rollouts_for(task).fits(task):
             raise InputError(
-                f"{run.config.eval.source}: item {item.id} is over the {run.policy.max_prompt_tokens} tokens that the "
-                "policy has room for. Shorten it, raise policy.max_prompt_tokens, or lower policy.max_new_tokens."
+                f"{config.eval.source}: item {item.id} is over the {room} tokens that the policy has room for. "
+                "Shorten it, raise policy.max_prompt_tokens, or lower policy.max_new_tokens."
             )
 
 
-def pin(run: Run) -> None:
+def pin(resources: Resources, eval_items: Sequence[EvalItem], writer: Writer) -> None:
     """Copy the eval into the store and record the models' revisions, where that is not yet done."""
-    config, ledger = run.config, run.store.ledger()
+    config = resources.config
+    ledger = writer.store.ledger()
     frozen = ledger.eval
-    if frozen is None:
-        file = run.writer.put("eval", run.eval_items)
+    # A frozen eval changes only by gaining its rows' other columns, when its metric becomes a function.
+    if frozen is None or (config.eval.reference_metric is None and writer.store.eval_items(ledger) != eval_items):
+        file = writer.put("eval", eval_items)
         assert file is not None
-        frozen = EvalPin(
-            digest=eval_digest(run.eval_items), items=len(run.eval_items), file=file, sealed=config.eval.sealed
-        )
+        frozen = EvalPin(digest=eval_digest(eval_items), items=len(eval_items), file=file, sealed=config.eval.sealed)
     policy = PolicyPin(
         model=config.policy.model,
-        revision=run.policy_ref.revision,
+        revision=resources.policy_ref.revision,
         system_prompt=config.policy.system_prompt,
         max_new_tokens=config.policy.max_new_tokens,
         lora_r=config.train.lora_r,
         lora_alpha=config.train.lora_alpha,
     )
-    judge = {config.judge.model: run.judge_ref.revision} if config.needs_judge and not config.judge.url else {}
-    run.writer.update(eval=frozen, policy=policy, judge_revisions=ledger.judge_revisions | judge)
+    judge_revisions = dict(ledger.judge_revisions)
+    if config.needs_judge and not config.judge.url:
+        judge_revisions[config.judge.model] = resources.judge_ref.revision
+    writer.update(eval=frozen, policy=policy, judge_revisions=judge_revisions)

@@ -2,35 +2,43 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Metric = Literal["f1", "exact", "contains", "numeric", "choice", "regex"]
+"""The built-in ways to compare an answer with a reference."""
 Requirement = Literal["no-regression", "improvement"]
 Outcome = Literal["kept", "rejected", "no_signal"]
 Figures = dict[str, int | float]
+"""Counts and means by name, for the log and the ledger."""
 Curves = dict[str, list[float]]
 """A value for each training step. Distillation has `distill_loss`. GRPO has `reward`, `length` (tokens), `diversity`
 (the share of a group's answers that are distinct), `tied`, `truncated` and, where they exist, `entropy`, `judge` and
 `reference`. In the ledger, a curve of over 200 steps is cut into 200 equal stretches, and holds their means."""
+Seeds = Callable[..., int]
+"""Gives the seed for a purpose, such as `seeds("sample")`. It depends on nothing that ran before."""
+
+NOISE = 0.05
+"""A judge's or a simulator's scores that are closer than this are a tie."""
 
 
 class Record(BaseModel):
+    """Immutable data that can be saved as JSON."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Turn(Record):
+    """One message of a conversation."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str
     loss: bool = False
     """The loss mask: only turns marked here are trained on."""
-
-
-Example = str | tuple[Turn, ...]
-"""Something to distil on: plain text, or turns with their loss mask."""
 
 
 class Case(Record):
@@ -49,63 +57,129 @@ class Case(Record):
 
 
 class Task(Record):
+    """Something for the policy to attempt: a prompt to answer, or a case to play."""
+
     id: str
-    turns: tuple[Turn, ...]
-    question: str
+    kind: str = "prompts"
+    """A name in `registry.TASK_KINDS`."""
+    scorer: str = "reference"
+    """A name in `registry.SCORERS`, or the user's `file.py:function`."""
+    turns: tuple[Turn, ...] = ()
+    question: str = ""
     """What is asked, without the passage that an open-book prompt adds."""
     references: tuple[str, ...] = ()
     metric: Metric = "f1"
+    """How an answer is compared with the references."""
     passage: str | None = None
     case: Case | None = None
-    """Set for an episode in the environment."""
+    row: dict[str, Any] | None = None
+    """The user's row, with `prompt` as TRL would give it. It is kept only for a scorer that may read it."""
 
-    def answered(self, answer: str) -> tuple[Turn, ...]:
-        return (*self.turns, Turn(role="assistant", content=answer, loss=True))
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    @classmethod
+    def for_case(cls, case: Case) -> Self:
+        return cls(id=case.id, kind="environment", scorer="environment", case=case)
+
+    @property
+    def reference_answer(self) -> str | None:
+        """A right answer to show or to train on. A regular expression is not one."""
+        if self.references and self.metric != "regex":
+            return self.references[0]
+        return None
 
 
-class Candidate(Record):
-    task: str
+class Score(Record):
+    """What a scorer made of one trajectory."""
+
+    value: float | None
+    """What the gate compares, and `judge.accept_threshold` applies to. None is "unscored"."""
+    shaped: float | None = None
+    """What GRPO maximises, where that is not `value`."""
+    solved: bool | None = None
+    """Only an environment says this."""
+    feedback: str | None = None
+    """What went wrong, for the policy's second try."""
+    guard: Literal["empty", "restated"] | None = None
+    """Why the judge was not asked."""
+    judge: float | None = None
+    """The judge's part of a blend."""
+    reference: float | None = None
+    """The other part of a blend: the reference check, or the user's function."""
+    noise: float = NOISE
+    """Rewards closer than this are a tie."""
+
+    @property
+    def reward(self) -> float | None:
+        return self.value if self.shaped is None else self.shaped
+
+    def passes(self, threshold: float) -> bool:
+        if self.value is None or self.guard or self.solved is False:
+            return False
+        return self.value >= threshold
+
+
+UNSCORED = Score(value=None)
+
+
+class Tokens(Record):
+    """A trajectory's token ids, exactly as the policy sampled them. Only the completion is saved with it."""
+
+    completion: list[int]
+    prompt: list[int] = Field(default=[], exclude=True)
+    mask: list[int] = Field(default=[], exclude=True)
+    """1 for each token of the completion that the policy wrote, and 0 for a tool's."""
+
+
+class Trajectory(Record):
+    """A task's turns, with their loss mask and a score. A single answer is a trajectory of one turn."""
+
+    task: Task
     turns: tuple[Turn, ...]
+    """The prompt, and all that followed it."""
     truncated: bool = False
+    """Whether a limit on tokens or turns cut it off."""
+    score: Score = UNSCORED
+    tokens: Tokens | None = None
+
+    @classmethod
+    def of_answer(cls, task: Task, answer: str, *, truncated: bool = False, tokens: Tokens | None = None) -> Self:
+        turns = (*task.turns, Turn(role="assistant", content=answer, loss=True))
+        return cls(task=task, turns=turns, truncated=truncated, tokens=tokens)
+
+    @classmethod
+    def of_text(cls, text: str) -> Self:
+        """Plain text to train on, such as a study note. It is an answer to no prompt."""
+        return cls.of_answer(Task(id="text", kind="documents"), text)
+
+    @property
+    def is_text(self) -> bool:
+        return self.turns[0].loss
+
+    @property
+    def responses(self) -> list[str]:
+        """The turns that the policy is trained on: its answer, or each of its tool calls."""
+        return [turn.content for turn in self.turns if turn.loss]
 
     @property
     def answer(self) -> str:
-        return self.turns[-1].content
+        return "\n".join(self.responses)
+
+    def scored(self, score: Score) -> Self:
+        return self.model_copy(update={"score": score})
 
 
-class Played(Record):
-    """A finished episode, and what the environment made of it."""
+class Batch(NamedTuple):
+    """Trajectories, with figures on how they came about."""
 
-    case: Case
-    turns: tuple[Turn, ...]
-    """The prompt, and then each call with the tool's answer. A turn that held no call has no loss."""
-    reward: float
-    score: float
-    solved: bool
-    feedback: str | None = None
-    truncated: bool = False
-
-    @property
-    def calls(self) -> list[str]:
-        return [turn.content for turn in self.turns if turn.loss]
-
-    def reaches(self, threshold: float) -> bool:
-        return self.solved and self.score >= threshold
-
-
-class Verdict(Record):
-    reward: float | None
-    """None is "unscored": the judge's call failed."""
-    judge: float | None = None
-    reference: float | None = None
-    guard: Literal["empty", "restated"] | None = None
-    criticism: str | None = None
-
-    def reaches(self, threshold: float) -> bool:
-        return self.reward is not None and self.guard is None and self.reward >= threshold
+    trajectories: list[Trajectory]
+    figures: Figures
 
 
 class EvalItem(Record):
+    """One question or case of the frozen eval."""
+
     id: str
     turns: tuple[Turn, ...]
     answers: tuple[str, ...]
@@ -113,6 +187,8 @@ class EvalItem(Record):
     group: str | None = None
     slice: str | None = None
     case: Case | None = None
+    row: dict[str, Any] | None = None
+    """As `Task.row`."""
 
 
 class ItemScore(Record):
@@ -123,12 +199,25 @@ class ItemScore(Record):
     group: str | None = None
     slice: str | None = None
     answer: str = ""
-    contains: float = 0.0
+    contains: float | None = 0.0
+    """Whether the answer holds the reference. None for an item that has no reference."""
     solved: bool | None = None
     """Only an episode has this. Its `answer` lists the agent's calls."""
 
 
+class CurriculumState(Record):
+    """All that a curriculum remembers. It holds no text, and nothing about an item that has no result yet."""
+
+    draws: int = 0
+    episodes: int = 0
+    recent: tuple[str, ...] = ()
+    items: dict[str, str] = {}
+    """A packed history for each id: one short line, since the ledger is read at every write."""
+
+
 class Decision(Record):
+    """The gate's verdict on a round."""
+
     outcome: Outcome
     reason: str
     score: float | None = None
@@ -173,4 +262,5 @@ def digest(*parts: object) -> str:
 
 
 def derive_seed(*parts: object) -> int:
+    """A 31-bit seed that depends on these values alone."""
     return int(digest(*parts)[:8], 16) >> 1

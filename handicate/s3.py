@@ -89,6 +89,8 @@ class Object:
     bucket: str
     key: str
     size: int
+    etag: str | None
+    """It changes whenever the content does."""
 
     def __str__(self) -> str:
         return f"{SCHEME}{self.bucket}/{self.key}"
@@ -106,7 +108,7 @@ def objects(address: str) -> list[Object]:
             with suppress(FileNotFoundError):
                 found = [client.head(key)]
         found = found or list(client.list(key or None).collect())
-    return sorted((Object(client, bucket, one["path"], one["size"]) for one in found), key=str)
+    return sorted((Object(client, bucket, meta["path"], meta["size"], meta["e_tag"]) for meta in found), key=str)
 
 
 class _Ranges(io.RawIOBase):

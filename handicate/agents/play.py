@@ -12,7 +12,7 @@ from handicate.models.policy import Policy
 from handicate.models.rows import Row
 from handicate.models.sampling import Sampling
 from handicate.progress import Advance, track
-from handicate.records import Case, Played, Turn, derive_seed
+from handicate.records import Task, Tokens, Trajectory, Turn, derive_seed
 
 SIDE_BY_SIDE = 64
 """The policy remembers about this many episodes' earlier turns, and need not read them again."""
@@ -36,22 +36,27 @@ class Rollout:
         self.completion += ids
         self.own += [int(own)] * len(ids)
 
+    def finish(self) -> Trajectory:
+        return self.transcript.finish(Tokens(prompt=self.prompt, completion=self.completion, mask=self.own))
+
 
 class Agent:
     """The policy in an environment."""
 
     def __init__(self, policy: Policy, environment: Environment, config: EnvironmentConfig) -> None:
-        self.policy, self.environment, self.config = policy, environment, config
+        self.policy = policy
+        self.environment = environment
+        self.config = config
         self.dialect = dialect_for(policy.codec, environment)
         self.max_tokens = min(config.max_tokens, policy.codec.context)
 
-    def begin(self, case: Case, hint: str | None = None) -> Rollout:
-        """A hint is shown to the model, and left out of the transcript."""
-        transcript = Transcript.start(self.environment, case, self.config.max_turns)
+    def begin(self, task: Task, hint: str | None = None) -> Rollout:
+        """Start an episode. A hint is shown to the model, and left out of the transcript."""
+        transcript = Transcript.start(self.environment, task, self.config.max_turns)
         prompt = self.dialect.open("\n".join(filter(None, [transcript.episode.prompt, hint])))
         if not self._has_room(len(prompt)):
             raise InputError(
-                f"environment.max_tokens: the tools and the prompt of {case.scenario} take {len(prompt)} of "
+                f"environment.max_tokens: the tools and the prompt of {task.id} take {len(prompt)} of "
                 f"{self.max_tokens} tokens, leaving no room for a turn. Raise it, or lower environment.turn_tokens."
             )
         return Rollout(transcript, prompt)
@@ -65,26 +70,31 @@ class Agent:
 
     def play(
         self, rollouts: Sequence[Rollout], temperature: float = 0.0, seed: int = 0, label: str | None = None
-    ) -> list[Played]:
+    ) -> list[Trajectory]:
+        """Play begun episodes to their ends."""
         with track(label, len(rollouts)) as advance:
             for start in range(0, len(rollouts), SIDE_BY_SIDE):
                 with self.policy.remembering():
                     self._play(rollouts[start : start + SIDE_BY_SIDE], temperature, derive_seed(seed, start), advance)
-        return [one.transcript.finish() for one in rollouts]
+        return [rollout.finish() for rollout in rollouts]
 
     def _play(self, active: Sequence[Rollout], temperature: float, seed: int, advance: Advance) -> None:
-        """Each turn is one batch over the episodes that are still going."""
+        """Take turns in all episodes together: each turn is one batch over those that are still going."""
         for turn in range(self.config.max_turns):
-            how = Sampling(self.config.turn_tokens, temperature=temperature, seed=derive_seed(seed, turn))
-            written = self.policy.generate([one.ids for one in active], how)
+            sampling = Sampling(self.config.turn_tokens, temperature=temperature, seed=derive_seed(seed, turn))
+            written = self.policy.generate([rollout.ids for rollout in active], sampling)
             last = turn == self.config.max_turns - 1
-            going = [one for one, (ids,) in zip(active, written, strict=True) if self._take_turn(one, ids, last)]
+            going = []
+            for rollout, (ids,) in zip(active, written, strict=True):
+                if self._take_turn(rollout, ids, last):
+                    going.append(rollout)
             advance(len(active) - len(going))
-            if not (active := going):
+            if not going:
                 return
+            active = going
 
     def _take_turn(self, rollout: Rollout, ids: list[int], last: bool) -> bool:
-        """Whether the episode goes on."""
+        """Carry out what the model wrote, and say whether the episode goes on."""
         codec = self.policy.codec
         ended = ids[-1] in codec.stops
         # A call that was cut off could still parse, with half of its last argument.

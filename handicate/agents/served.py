@@ -14,7 +14,7 @@ from handicate.config.schema import EnvironmentConfig, PolicyConfig
 from handicate.environment import Call, Environment, Episode, Malformed
 from handicate.errors import HandicateError, InputError, first_line
 from handicate.progress import track
-from handicate.records import Case
+from handicate.records import Case, Task
 
 CONCURRENCY = 8
 TIMEOUT_SECONDS = 120
@@ -55,7 +55,7 @@ def _play(
     client: openai.OpenAI, model: str, environment: Environment, case: Case, config: EnvironmentConfig
 ) -> Episode:
     """Play one episode, until it is over or out of turns or tokens."""
-    transcript = Transcript.start(environment, case, config.max_turns)
+    transcript = Transcript.start(environment, Task.for_case(case), config.max_turns)
     tools = [tool.schema() for tool in environment.tools]
     messages: list[Any] = [
         {"role": "system", "content": environment.instructions},

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from handicate.agents import plain
 from handicate.environment import Call, Environment, Episode, Malformed
 from handicate.errors import HandicateError
-from handicate.records import Case, Played, Turn
+from handicate.records import Score, Task, Tokens, Trajectory, Turn
 
 ONE_CALL = Malformed("Reply with exactly one tool call.")
 PATIENCE = 3
@@ -17,22 +17,25 @@ PATIENCE = 3
 class Transcript:
     """An episode in progress, as text."""
 
-    case: Case
+    task: Task
     episode: Episode
     tools: frozenset[str]
     turns: list[Turn]
     misses: int = 0
 
     @classmethod
-    def start(cls, environment: Environment, case: Case, max_turns: int) -> "Transcript":
-        episode, tools = environment.start(case, max_turns), frozenset(tool.name for tool in environment.tools)
-        return cls(case, episode, tools, [Turn(role="user", content=episode.prompt)])
+    def start(cls, environment: Environment, task: Task, max_turns: int) -> "Transcript":
+        assert task.case is not None
+        episode = environment.start(task.case, max_turns)
+        tools = frozenset(tool.name for tool in environment.tools)
+        return cls(task, episode, tools, [Turn(role="user", content=episode.prompt)])
 
     @property
     def over(self) -> bool:
         return self.episode.done or self.misses >= PATIENCE
 
     def step(self, call: Call | Malformed, text: str = "") -> str:
+        """Make a call, and return the reply. A turn that calls no tool is saved as `text`, with no loss."""
         observation = self.episode.step(call)
         is_call = isinstance(call, Call) and call.name in self.tools
         self.misses = 0 if is_call else self.misses + 1
@@ -42,27 +45,28 @@ class Transcript:
         ]
         return observation
 
-    def finish(self) -> Played:
+    def finish(self, tokens: Tokens | None = None) -> Trajectory:
+        """The episode as it stands, with the environment's score."""
         result = self.episode.result()
         if not (math.isfinite(result.reward) and 0 <= result.score <= 1):
             raise HandicateError(
-                f"environment.name: {self.case.scenario} ended with reward {result.reward} and score {result.score}. "
+                f"environment.name: {self.task.id} ended with reward {result.reward} and score {result.score}. "
                 "A reward must be finite, and a score between 0 and 1."
             )
-        return Played(
-            case=self.case,
+        return Trajectory(
+            task=self.task,
             turns=tuple(self.turns),
-            reward=result.reward,
-            score=result.score,
-            solved=result.solved,
-            feedback=result.feedback,
             truncated=not self.episode.done,
+            score=Score(value=result.score, shaped=result.reward, solved=result.solved, feedback=result.feedback),
+            tokens=tokens,
         )
 
 
-def demonstration(environment: Environment, case: Case, max_turns: int) -> Played:
-    transcript = Transcript.start(environment, case, max_turns)
-    for call in environment.demonstrate(case, max_turns)[:max_turns]:
+def demonstration(environment: Environment, task: Task, max_turns: int) -> Trajectory:
+    """Play a case the way that the environment itself suggests."""
+    assert task.case is not None
+    transcript = Transcript.start(environment, task, max_turns)
+    for call in environment.demonstrate(task.case, max_turns)[:max_turns]:
         if not transcript.over:
             transcript.step(call)
     return transcript.finish()

@@ -32,11 +32,12 @@ def audit_judge(
     from handicate.config import load_config
     from handicate.rewards.judge.pairs import read_pairs
     from handicate.run import Run
-    from handicate.steps.audit import audit_alone
+    from handicate.standalone_audit import audit_alone
 
     config = load_config(config_file, overrides or [])
     if not config.needs_judge:
-        raise InputError(f"{config_file}: only the environment scores this run, so there is no judge to audit.")
+        cause = "only the environment scores this run" if config.judge.enabled else "judge.enabled is false"
+        raise InputError(f"{config_file}: {cause}, so there is no judge to audit.")
     if not config.audit.tasks:
         raise InputError(f"{config_file}: audit.tasks is 0. Add `--set audit.tasks=64`, or another number of tasks.")
     labelled = read_pairs(str(pairs) if pairs else config.audit.pairs)
@@ -51,13 +52,14 @@ def audit_judge(
 def describe(audit: "Audit") -> str:
     lines = [f"The judge {'passed' if audit.passed else 'FAILED'} its audit on {audit.tasks} task(s).", ""]
     for name, (title, unit) in _FIGURES.items():
-        if evidence := audit.evidence.get(name):
+        evidence = audit.evidence.get(name)
+        if evidence:
             low, high = evidence.interval
             lines.append(f"{title:<37}{getattr(audit, name):>5.2f}  [{low:.2f}, {high:.2f}] on {evidence.count} {unit}")
         else:
             lines.append(f"{title:<37}not measured")
     lines += ["", f"{'reply':<12}{'reward':>7}{'raw':>7}"]
-    lines += [f"{name:<12}{one.reward:>7.2f}{one.raw:>7.2f}" for name, one in audit.baselines.items()]
+    lines += [f"{name:<12}{earned.reward:>7.2f}{earned.raw:>7.2f}" for name, earned in audit.baselines.items()]
     for name, probe in audit.probes.items():
         lines.append(f"{name:<12}{probe.reward:>7.2f}{probe.raw:>7.2f}  {'passed' if probe.passed else 'FAILED'}")
     if audit.calibration:

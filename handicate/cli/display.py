@@ -10,8 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from handicate.evaluation.rule import in_common
 from handicate.evaluation.statistics import compare, summarise
-from handicate.records import Decision, ItemScore
+from handicate.records import Decision, Figures, ItemScore
 from handicate.store.ledger import Ledger
 from handicate.store.store import Store
 
@@ -36,10 +37,12 @@ def describe(decision: Decision) -> str:
 
 
 def _base_and_champion(store: Store, ledger: Ledger) -> tuple[list[ItemScore], list[ItemScore]] | None:
-    if (best := ledger.champion_round) is None:
+    """Their saved scores on the same items."""
+    best = ledger.champion_round
+    if best is None:
         return None
-    base, champion = store.scores(best.baseline_scores), store.scores(best.scores)
-    return (base, champion) if base and champion else None
+    base, champion = in_common(store.scores(best.baseline_scores) or [], store.scores(best.scores) or [])
+    return (base, champion) if base else None
 
 
 def status_of(store: Store) -> dict[str, Any]:
@@ -85,18 +88,22 @@ def show_rounds(store: Store) -> None:
         if "solved" in champion:
             print(f"The share of episodes solved went from {base['solved']:.2f} to {champion['solved']:.2f}.")
         else:
-            print(
-                f"Answers went from {base['words']:.1f} to {champion['words']:.1f} words. The share that contain "
-                f"the reference went from {base['contains']:.2f} to {champion['contains']:.2f}."
-            )
+            print(_describe_answers(base, champion))
     if looks := store.ledger().looks:
         print(looks[-1].describe(len(looks)))
     if status["exhausted"]:
         print("The corpus has run out.")
 
 
+def _describe_answers(base: Figures, champion: Figures) -> str:
+    text = f"Answers went from {base['words']:.1f} to {champion['words']:.1f} words."
+    if "contains" in champion:
+        text += f" The share that contain the reference went from {base['contains']:.2f} to {champion['contains']:.2f}."
+    return text
+
+
 def show_answers(store: Store) -> None:
-    """The largest gain, the median change and the worst one, so that the sample flatters nobody."""
+    """Print three answers before and after: the largest gain, the median change and the worst one."""
     ledger = store.ledger()
     if (pair := _base_and_champion(store, ledger)) is None:
         return
@@ -111,7 +118,7 @@ def show_answers(store: Store) -> None:
         print(f"\n{title.capitalize()} ({before.score:.2f} to {after.score:.2f})")
         lines = {
             "prompt": item.turns[-1].content,
-            "expected": item.answers[0],
+            **({"expected": item.answers[0]} if item.answers else {}),
             "before": before.answer,
             "after": after.answer,
         }

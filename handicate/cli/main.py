@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -44,10 +45,10 @@ def init(
 
 @app.command()
 def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
-    """Validate the config and its data files, without loading a model."""
+    """Validate the config and its data files, without loading a model. A reward function is called once."""
     from handicate import preflight
     from handicate.config import load_config
-    from handicate.data.questions import eval_digest
+    from handicate.data.evals import eval_digest
     from handicate.evaluation.sealed import split
     from handicate.evaluation.sensitivity import detectable, sensitivity
     from handicate.run import Run
@@ -56,6 +57,9 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     preflight.check_store(context)
     counts = preflight.check_data(context, online=False)
     items = context.eval_items
+    with redirect_stdout(sys.stderr):  # what the user's code prints must not get into the JSON
+        functions = preflight.check_functions(context.resources, items, online=False)
+        trials = [function.try_once(task) for function, task in functions]
     deciding = split(items, context.config.eval.sealed).open
     summary = {"items": len(items), "digest": eval_digest(items)}
     summary |= {"sealed": len(items) - len(deciding), "detectable": detectable(deciding)}
@@ -64,7 +68,7 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     else:
         found = "".join(f", {name} {count}" for name, count in counts.items())
         print(f"{config_file} is valid: eval items {summary['items']}{found}.\nEval digest: {summary['digest']}")
-        print(sensitivity(deciding))
+        print(*trials, sensitivity(deciding), sep="\n")
 
 
 @app.command()

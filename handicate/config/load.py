@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from handicate.config.presets import preset_values
+from handicate.config.presets import preset_values, values_without_answers
 from handicate.config.schema import Config, EvalConfig, Section
 from handicate.errors import InputError
 
@@ -42,6 +42,7 @@ _PATHS = (
     "environment.scenarios",
     "train.log_dir",
 )
+_CODE = ("environment.name", "reward.function", "eval.metric", "prompts.metric")
 _LISTS = ("environment.tiers", "train.report_to")
 _PATHS_OR_HUB_NAMES = ("corpus.source", "prompts.source", "policy.model", "judge.model")
 
@@ -70,20 +71,45 @@ def parse_config(
         for key, value in layer.items():
             if key not in KEYS:
                 raise InputError(f"{origin}: unknown key `{key}`. {_suggestion(key)}")
-            values[key], origins[key] = _locate(key, value, folder, origin), origin
+            values[key] = _locate(key, value, folder, origin)
+            origins[key] = origin
 
-    values = preset_values(values) | values
-    usual_eval = base / str(EvalConfig().source)
-    needs_eval = values.get("environment.name") is None or usual_eval.exists()
-    values.setdefault("eval.source", str(usual_eval.resolve()) if needs_eval else None)
-    if values.get("prompts.source") is None and values.get("environment.name") is None:
-        values.setdefault("corpus.source", DEFAULT_CORPUS)
-    if values.get("corpus.source") == DEFAULT_CORPUS:
-        values.setdefault("corpus.config", DEFAULT_CORPUS_CONFIG)
+    values = _default_sources(values, base) | preset_values(values) | values
     try:
-        return Config.model_validate(_nest(values))
+        config = Config.model_validate(_nest(values))
     except ValidationError as error:
         raise InputError(_explain(error, origins, place)) from None
+    if values_without_answers(config).keys() - origins.keys():
+        config._given_keys = frozenset(origins)
+    return config
+
+
+def may_fit_to_data(config: Config) -> bool:
+    """Whether the preset would choose other values, were the prompts found to have no answers."""
+    return config._given_keys is not None
+
+
+def fitted_to_no_answers(config: Config) -> Config:
+    """The config with the preset's values for prompts that have no answers. What the user set stays."""
+    document = config.model_dump()
+    for key, value in values_without_answers(config).items():
+        if key not in (config._given_keys or ()):
+            section, _, name = key.partition(".")
+            document[section][name] = value
+    return Config.model_validate(document)
+
+
+def _default_sources(given: Mapping[str, object], base: Path) -> dict[str, object]:
+    """The usual eval file and corpus, where the other settings leave a need for them."""
+    has_environment = given.get("environment.name") is not None
+    usual_eval = base / str(EvalConfig().source)
+    needs_eval = not has_environment or usual_eval.exists()
+    defaults: dict[str, object] = {"eval.source": str(usual_eval.resolve()) if needs_eval else None}
+    if given.get("prompts.source") is None and not has_environment:
+        defaults["corpus.source"] = DEFAULT_CORPUS
+    if given.get("corpus.source", defaults.get("corpus.source")) == DEFAULT_CORPUS:
+        defaults["corpus.config"] = DEFAULT_CORPUS_CONFIG
+    return defaults
 
 
 class _Loader(yaml.SafeLoader):
@@ -147,9 +173,8 @@ def _locate(key: str, value: object, base: Path, origin: str) -> object:
     """Make a local path absolute, and leave the name of something on the Hub as it is."""
     if key in _LISTS and isinstance(value, str):
         return [name.strip() for name in value.strip("[]").split(",") if name.strip()]
-    if key == "environment.name" and isinstance(value, str) and ".py:" in value:
-        file, _, member = value.rpartition(":")
-        return f"{(base / file).resolve()}:{member}"
+    if key in _CODE and isinstance(value, str):
+        return _locate_code(value, base)
     if key not in _PATHS + _PATHS_OR_HUB_NAMES or type(value) not in (str, int, float) or value == "":
         return value
     value = str(value)
@@ -166,6 +191,16 @@ def _locate(key: str, value: object, base: Path, origin: str) -> object:
     if key.endswith(".source") and (len(given.parts) != 2 or local.parent.is_dir() or given.suffix[1:].isalpha()):
         return str(local.resolve())
     return value
+
+
+def _locate_code(name: str, base: Path) -> str:
+    """Make `file.py:name` absolute. `module:name` means the same where `module.py` lies in the folder."""
+    place, _, member = name.rpartition(":")
+    if place.endswith(".py"):
+        file = base / os.path.expanduser(place)  # noqa: PTH111 - Path.expanduser raises on an unknown user
+        return f"{file.resolve()}:{member}"
+    beside = base / f"{place}.py"
+    return f"{beside.resolve()}:{member}" if place and beside.is_file() else name
 
 
 def _nest(values: Mapping[str, object]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from handicate.config.schema import CurateConfig
+from handicate.config.schema import Config, CurateConfig, is_function
 
 _CPU: dict[str, object] = {
     "policy.model": "HuggingFaceTB/SmolLM2-135M-Instruct",
@@ -65,6 +65,21 @@ _CPU_EPISODES: dict[str, object] = {
     "train.steps": 6,
 }
 
+# With no answers to distil, GRPO does the teaching.
+_CPU_WITHOUT_ANSWERS: dict[str, object] = {
+    "train.steps": 30,
+    "train.learning_rate": 3e-4,
+}
+
+# A reward function may ask for any form of answer, so nothing tells the policy to keep to a few words.
+_FOR_REWARD_FUNCTION: dict[str, object] = {"policy.system_prompt": None}
+_CPU_REWARD_FUNCTION: dict[str, object] = _CPU_WITHOUT_ANSWERS | {
+    "policy.max_new_tokens": 48,
+    "train.sampled_tasks": 12,
+    "train.distill_epochs": 1,
+    "train.distill_learning_rate": 5e-4,
+}
+
 _TINY: dict[str, object] = _CPU | {
     "policy.max_new_tokens": 8,
     "judge.max_new_tokens": 24,
@@ -92,9 +107,26 @@ _TINY: dict[str, object] = _CPU | {
 
 def preset_values(given: Mapping[str, object]) -> dict[str, object]:
     """The preset that the user's settings name, fitted to the rest of them."""
-    if given.get("preset") == "cpu":
-        if given.get("environment.name") and not (given.get("corpus.source") or given.get("prompts.source")):
-            return _CPU | _CPU_EPISODES
-        style = _CPU_BY_STYLE.get(str(given.get("curate.style", CurateConfig().style)), {})
-        return _CPU | style | (_CPU_GRPO_ALONE if str(given.get("train.distill_epochs")) in ("0", "0.0") else {})
-    return dict(_TINY) if given.get("preset") == "tiny" else {}
+    has_corpus = bool(given.get("corpus.source"))
+    has_function = bool(given.get("reward.function")) or is_function(str(given.get("prompts.metric")))
+    learns_from_function = has_function and not has_corpus
+    if given.get("preset") == "tiny":
+        return _TINY | (_FOR_REWARD_FUNCTION if learns_from_function else {})
+    if given.get("preset") != "cpu":
+        return {}
+    if learns_from_function:
+        return _CPU | _FOR_REWARD_FUNCTION | _CPU_REWARD_FUNCTION
+    if given.get("environment.name") and not (has_corpus or given.get("prompts.source")):
+        return _CPU | _CPU_EPISODES
+    style = _CPU_BY_STYLE.get(str(given.get("curate.style", CurateConfig().style)), {})
+    distillation_is_off = str(given.get("train.distill_epochs")) in ("0", "0.0")
+    return _CPU | style | (_CPU_GRPO_ALONE if distillation_is_off else {})
+
+
+def values_without_answers(config: Config) -> dict[str, object]:
+    """What the preset changes if the prompts turn out to have no answers. Only the data can tell."""
+    only_prompts = config.prompts.source and not (config.corpus.source or config.environment.name)
+    has_function = config.reward.function or is_function(config.prompts.metric)
+    if config.preset == "cpu" and only_prompts and not has_function:
+        return dict(_CPU_WITHOUT_ANSWERS)
+    return {}

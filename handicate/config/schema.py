@@ -1,10 +1,21 @@
 """Every setting, with its default and range. docs/configuration.md explains them."""
 
-from typing import Annotated, Any, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
+from handicate import registry
 from handicate.records import Metric, Requirement
 
 Name = Annotated[str, Field(min_length=1)]
@@ -25,7 +36,38 @@ def _api_root(url: str) -> str:
     return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")
 
 
+_FUNCTION = ".+:[^:/ ]+"
+
+
+def is_function(name: str) -> bool:
+    """Whether a name points to the user's code, as `file.py:name` or `module:name`."""
+    return re.fullmatch(_FUNCTION, name) is not None
+
+
+def _function(name: str) -> str:
+    if not is_function(name):
+        raise ValueError(f"expected file.py:name or module:name, not {name!r:.60}")
+    return name
+
+
+def _metric_names() -> list[str]:
+    return [*get_args(Metric), *registry.scorers_for_metrics()]
+
+
+def _metric(name: str) -> str:
+    if name not in _metric_names() and not is_function(name):
+        raise ValueError(f"expected {', '.join(_metric_names())}, file.py:name or module:name, not {name!r:.60}")
+    return name
+
+
 ApiRoot = Annotated[Name, AfterValidator(_api_root)]
+# The patterns are for the CRD, so that Kubernetes refuses what the validators would.
+FunctionName = Annotated[str, AfterValidator(_function), Field(json_schema_extra={"pattern": f"^{_FUNCTION}$"})]
+MetricName = Annotated[
+    str,
+    AfterValidator(_metric),
+    Field(json_schema_extra={"pattern": f"^({'|'.join(_metric_names())}|{_FUNCTION})$"}),
+]
 
 
 class Section(BaseModel):
@@ -51,6 +93,7 @@ class PolicyConfig(Section):
 
 
 class JudgeConfig(Section):
+    enabled: bool = True
     model: Name = "Qwen/Qwen2.5-7B-Instruct"
     trust_remote_code: bool = False
     url: ApiRoot | None = None
@@ -64,6 +107,11 @@ class JudgeConfig(Section):
     retries: Annotated[int, Field(ge=0, le=10)] = 2
     api_key_env: Name = "HANDICATE_JUDGE_API_KEY"
     extra_body: dict[str, Any] = {}
+
+
+class RewardConfig(Section):
+    function: FunctionName | None = None
+    max_unscored: Annotated[float, Field(ge=0, lt=1)] = 0.2
 
 
 class AuditConfig(Section):
@@ -85,7 +133,12 @@ class CorpusConfig(SourceConfig):
 class QuestionColumns(Section):
     prompt_column: Name | None = None
     answer_column: Name | None = None
-    metric: Metric = "f1"
+    metric: MetricName = "f1"
+
+    @property
+    def reference_metric(self) -> Metric | None:
+        """The metric, if it is one of those that compare an answer with a reference."""
+        return next((metric for metric in get_args(Metric) if metric == self.metric), None)
 
 
 class PromptsConfig(SourceConfig, QuestionColumns):
@@ -165,6 +218,7 @@ class Config(Section):
     discard_raw: bool = True
     policy: PolicyConfig = PolicyConfig()
     judge: JudgeConfig = JudgeConfig()
+    reward: RewardConfig = RewardConfig()
     audit: AuditConfig = AuditConfig()
     corpus: CorpusConfig = CorpusConfig()
     prompts: PromptsConfig = PromptsConfig()
@@ -175,10 +229,13 @@ class Config(Section):
     eval: EvalConfig = EvalConfig()
     publish: PublishConfig = PublishConfig()
 
+    _given_keys: frozenset[str] | None = PrivateAttr(default=None)
+    """The keys that the user set, while the preset has yet to be fitted to the data."""
+
     @property
     def needs_judge(self) -> bool:
-        """An environment scores its own episodes."""
-        return bool(self.corpus.source or self.prompts.source)
+        """Whether a judge model is used. An environment scores its own episodes."""
+        return self.judge.enabled and bool(self.corpus.source or self.prompts.source)
 
     @model_validator(mode="after")
     def _can_learn(self) -> Self:
@@ -186,6 +243,16 @@ class Config(Section):
             raise ValueError("there is nothing to learn from. Set corpus.source, prompts.source or environment.name")
         if not (self.eval.source or self.environment.name):
             raise ValueError("there is no eval to gate on. Set eval.source")
+        if self.corpus.source and not self.judge.enabled:
+            raise ValueError(
+                "judge.enabled is false, but it is the judge that writes tasks from a corpus. "
+                "Train on prompts.source or environment.name alone, or enable the judge"
+            )
+        if self.reward.function and not (self.corpus.source or self.prompts.source):
+            raise ValueError(
+                "reward.function scores answers to prompts, and an environment scores its own episodes. "
+                "Set prompts.source, or unset reward.function"
+            )
         if self.train.steps == 0 and self.train.distill_epochs == 0:
             raise ValueError("train.steps and train.distill_epochs are both 0, so nothing would train. Raise one")
         if self.policy.url and self.policy.engine == "transformers":

@@ -1,90 +1,146 @@
 """Rows that pose a question: the eval's, and the user's task prompts."""
 
+import json
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import chain, islice
-from typing import cast, get_args
+from contextlib import suppress
+from itertools import islice
+from typing import Any, cast, get_args
 from unicodedata import normalize
 
 from pydantic import ValidationError
 
-from handicate.config.schema import EvalConfig, PromptsConfig, QuestionColumns, SourceConfig
+from handicate.config.schema import QuestionColumns
 from handicate.data.readers import Column, Row, parse_json
 from handicate.data.sources import Source
 from handicate.errors import InputError
 from handicate.evaluation.metrics import reference_problem
-from handicate.records import EvalItem, Metric, Task, Turn, digest
+from handicate.records import EvalItem, Metric, Task, Turn
 
 MAX_ROWS = 100_000
 MAX_CHARS = 100_000
+MAX_CHARS_WITH_COLUMNS = 1_000_000
 PROMPT_NAMES = ("prompt", "messages", "question", "instruction", "input")
 ANSWER_NAMES = ("answer", "answers", "reference", "references", "target", "output")
-ID, GROUP, SLICE, METRIC = (Column((name,)) for name in ("id", "group", "slice", "metric"))
+ID = Column(("id",))
+GROUP = Column(("group",))
+SLICE = Column(("slice",))
+METRIC = Column(("metric",))
 
 
 class QuestionReader:
-    def __init__(self, config: QuestionColumns, section: str | None) -> None:
-        self.default_metric = config.metric
+    """Reads a row's prompt and answers, whichever of the usual layouts it has."""
+
+    def __init__(self, config: QuestionColumns, section: str | None, *, keep_rows: bool = False) -> None:
+        """With `keep_rows`, each item carries its whole row, for a scorer that may read any column."""
+        self.default_metric = config.reference_metric
+        self.keep_rows = keep_rows
         self.prompt = Column(PROMPT_NAMES, section and f"{section}.prompt_column").renamed(config.prompt_column)
         self.answer = Column(ANSWER_NAMES, section and f"{section}.answer_column").renamed(config.answer_column)
 
     def item(self, row: Row, number: int, *, needs_answer: bool) -> EvalItem:
-        turns, answers = self._turns(row), self._answers(row)
+        prompt = self._prompt(row)
+        turns = _messages(row, prompt) if isinstance(prompt, list) else (Turn(role="user", content=prompt),)
+        answers = self._answers(row)
         if turns[-1].role == "assistant":
-            turns, answers = turns[:-1], answers or tuple(filter(None, [turns[-1].content]))
+            if turns[-1].content and not answers:
+                answers = (turns[-1].content,)
+            turns = turns[:-1]
         if not turns or turns[-1].role != "user":
             raise InputError(f"{row.place}: `messages` must end with the user's turn.")
         if needs_answer and not answers:
             raise row.missing(self.answer)
+        kept_row = _as_trl_row(row, turns, isinstance(prompt, list)) if self.keep_rows else None
         if sum(len(turn.content) for turn in turns) + sum(map(len, answers)) > MAX_CHARS:
             raise InputError(f"{row.place}: over {MAX_CHARS:,} characters. Shorten the row.")
-        named = (row.text(METRIC) or "").lower() or None
-        if named not in (None, *get_args(Metric)):
-            raise InputError(f"{row.place}: unknown metric {named!r}. Use one of {', '.join(get_args(Metric))}.")
-        metric = cast(Metric | None, named)
-        for answer in answers:
-            if problem := reference_problem(metric or self.default_metric, answer):
-                raise InputError(f"{row.place}: answer {answer!r:.60}: {problem}.")
-        name = row.text(ID) or f"#{number}"
+        metric = self._metric(row)
+        _check_references(row, answers, metric or self.default_metric)
         return EvalItem(
-            id=name, turns=turns, answers=answers, metric=metric, group=row.text(GROUP), slice=row.text(SLICE)
+            id=self._label(row, ID) or f"#{number}",
+            turns=turns,
+            answers=answers,
+            metric=metric,
+            group=self._label(row, GROUP),
+            slice=self._label(row, SLICE),
+            row=kept_row,
         )
 
-    def _turns(self, row: Row) -> tuple[Turn, ...]:
+    def _prompt(self, row: Row) -> str | list[Any]:
+        """The prompt's text, or its list of messages."""
         value = row.get(self.prompt)
         if value is None:
             raise row.missing(self.prompt)
         if value is row.cells.get("messages") and isinstance(value, str):  # a CSV cell holds them as JSON
             value = parse_json(value, f"{row.place}, messages")
-        if not isinstance(value, list):
-            text = row.as_text(value, "prompt")
-            # In the Alpaca layout, `input` is what the instruction is about.
-            if self.prompt.names == PROMPT_NAMES and value is row.cells.get("instruction"):
-                text = "\n\n".join(filter(None, [text, row.text(Column(("input",)))]))
-            # In SQuAD's, `context` is the passage.
-            if self.prompt.names == PROMPT_NAMES and value is not row.cells.get("prompt"):
-                text = "\n\n".join(filter(None, [row.text(Column(("context",))), text]))
-            return (Turn(role="user", content=text),)
-        try:
-            turns = tuple(Turn(role=m["role"], content=row.as_text(m["content"] or "", "content")) for m in value)
-        except (KeyError, TypeError, ValidationError):
-            turns = ()
-        if not turns:
-            raise InputError(f"{row.place}: each message needs a `role` (system, user or assistant) and `content`.")
-        return turns
+        if isinstance(value, list):
+            return value
+        parts: list[str | None] = [row.as_text(value, "prompt")]
+        if self.prompt.names == PROMPT_NAMES:
+            if value is row.cells.get("instruction"):  # in Alpaca's layout, `input` is what it is about
+                parts.append(row.text(Column(("input",))))
+            if value is not row.cells.get("prompt"):  # in SQuAD's, `context` is the passage
+                parts.insert(0, row.text(Column(("context",))))
+        return "\n\n".join(filter(None, parts))
 
     def _answers(self, row: Row) -> tuple[str, ...]:
         value = row.get(self.answer)
         if isinstance(value, dict) and "text" in value:  # SQuAD's layout
             value = value["text"]
-        texts = [
-            row.as_text(one, "answer") for one in (value if isinstance(value, list) else [value]) if one is not None
-        ]
+        answers = [answer for answer in (value if isinstance(value, list) else [value]) if answer is not None]
+        if self.keep_rows and any(isinstance(answer, dict | list) for answer in answers):
+            return ()  # it is data for the scorer, not a reply
+        texts = [row.as_text(answer, "answer") for answer in answers]
         return tuple(filter(None, texts))
+
+    def _metric(self, row: Row) -> Metric | None:
+        """The row's own metric. It can only be a built-in one, so that no data file can make code run."""
+        named = (self._label(row, METRIC) or "").lower()
+        if named in get_args(Metric):
+            return cast(Metric, named)
+        if named and not self.keep_rows:  # otherwise it is one more column for the scorer
+            raise InputError(f"{row.place}: unknown metric {named!r}. Use one of {', '.join(get_args(Metric))}.")
+        return None
+
+    def _label(self, row: Row, column: Column) -> str | None:
+        if not self.keep_rows:
+            return row.text(column)
+        with suppress(InputError):  # a list under one of our names is the scorer's business
+            return row.text(column)
+        return None
+
+
+def _messages(row: Row, messages: list[Any]) -> tuple[Turn, ...]:
+    try:
+        turns = tuple(
+            Turn(role=message["role"], content=row.as_text(message["content"] or "", "content")) for message in messages
+        )
+    except (KeyError, TypeError, ValidationError):
+        turns = ()
+    if not turns:
+        raise InputError(f"{row.place}: each message needs a `role` (system, user or assistant) and `content`.")
+    return turns
+
+
+def _as_trl_row(row: Row, turns: Sequence[Turn], is_conversation: bool) -> dict[str, Any]:
+    """The row's columns, with `prompt` in the form that the file has it in: messages, or plain text."""
+    messages = [{"role": turn.role, "content": turn.content} for turn in turns]
+    columns = row.columns()
+    if len(json.dumps(columns, ensure_ascii=False)) > MAX_CHARS_WITH_COLUMNS:
+        raise InputError(
+            f"{row.place}: over {MAX_CHARS_WITH_COLUMNS:,} characters with all of its columns. "
+            "Move large data to a file that the function reads."
+        )
+    return columns | {"prompt": messages if is_conversation else turns[-1].content}
+
+
+def _check_references(row: Row, answers: Sequence[str], metric: Metric | None) -> None:
+    for answer in answers:
+        problem = reference_problem(metric, answer) if metric else None
+        if problem:
+            raise InputError(f"{row.place}: answer {answer!r:.60}: {problem}.")
 
 
 def limited_rows(source: Source) -> Iterator[Row]:
-    """One at a time, so that a row that is too large is refused before the rest are read."""
+    """A source's rows, up to the limit. They come one at a time, so that a bad row is refused at once."""
     count = 0
     rows: Iterator[Row] = islice((row for row in source.rows() if not row.is_blank), MAX_ROWS + 1)
     if source.is_hub:  # a stream that an error leaves open can hang the process at exit
@@ -99,52 +155,30 @@ def limited_rows(source: Source) -> Iterator[Row]:
         raise InputError(f"{source.address}: has no rows. Add some, or change {source.setting}.")
 
 
-def read_eval(config: EvalConfig) -> list[EvalItem]:
-    reader = QuestionReader(config, "eval")
-    source = Source(SourceConfig(source=config.source), [reader.prompt, reader.answer], "eval.source")
-    items: dict[str, EvalItem] = {}
-    for number, row in enumerate(limited_rows(source), 1):
-        item = reader.item(row, number, needs_answer=True)
-        if items.setdefault(item.id, item) is not item:
-            raise InputError(f"{row.place}: the id {item.id!r} is used twice. Give each row its own, or none.")
-    return list(items.values())
+def with_every_column(items: Sequence[EvalItem]) -> list[EvalItem]:
+    """Fill in None where a row lacks a column that another has, as `datasets` does."""
+    blank = dict.fromkeys(name for item in items for name in item.row or ())
+    return [item.model_copy(update={"row": blank | item.row}) if item.row else item for item in items]
 
 
-def _content(item: EvalItem) -> tuple[list[tuple[str, str]], list[str]]:
-    composed = partial(normalize, "NFC")  # macOS can save an accent as a character of its own
-    return [(turn.role, composed(turn.content)) for turn in item.turns], sorted(map(composed, item.answers))
+def content_of(item: EvalItem) -> tuple[list[tuple[str, str]], list[str]]:
+    """An item's prompt and answers, in one form however they were saved."""
+    # macOS can save an accent as a character of its own.
+    turns: list[tuple[str, str]] = [(turn.role, normalize("NFC", turn.content)) for turn in item.turns]
+    return turns, sorted(normalize("NFC", answer) for answer in item.answers)
 
 
-def eval_digest(items: Sequence[EvalItem]) -> str:
-    """Of the prompts and answers alone, whatever their file format and order."""
-    return digest(sorted(map(_content, items)))
-
-
-def same_eval(one: Sequence[EvalItem], other: Sequence[EvalItem]) -> bool:
-    """Whether the two would decide every round alike."""
-
-    def rows(items: Sequence[EvalItem]) -> list[str]:
-        return sorted(digest(_content(item), item.metric, item.group, item.slice) for item in items)
-
-    return rows(one) == rows(other)
-
-
-def read_prompts(config: PromptsConfig) -> list[Task]:
-    reader = QuestionReader(config, "prompts")
-    needs = [reader.prompt, reader.answer] if config.answer_column else [reader.prompt]
-    rows = limited_rows(Source(config, needs, "prompts.source"))
-    first = next(rows)
-    items = [reader.item(row, number, needs_answer=False) for number, row in enumerate(chain([first], rows), 1)]
-    if config.answer_column and not any(item.answers for item in items):
-        raise first.missing(reader.answer)
-    tasks = [
-        Task(
-            id=digest(_content(item))[:16],
-            turns=item.turns,
-            question=item.turns[-1].content,
-            references=item.answers,
-            metric=item.metric or config.metric,
-        )
-        for item in items
-    ]
-    return list({task.id: task for task in tasks}.values())
+def as_task(item: EvalItem, config: QuestionColumns) -> Task:
+    """The task that an item poses. Its own metric outranks the config's."""
+    if item.case:
+        return Task.for_case(item.case)
+    metric = item.metric or config.reference_metric
+    return Task(
+        id=item.id,
+        scorer="reference" if metric else config.metric,
+        turns=item.turns,
+        question=item.turns[-1].content,
+        references=item.answers,
+        metric=metric or "f1",
+        row=item.row,
+    )

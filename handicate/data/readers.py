@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, TextIO
 
+from pydantic_core import to_jsonable_python
+
 from handicate import s3
 from handicate.errors import InputError, first_line
 
@@ -16,7 +18,13 @@ MAX_ROW_CHARS = 32 << 20
 MAX_WHOLE_FILE_BYTES = 256 << 20
 MAX_TITLE_LINES = 20
 File = Path | s3.Object
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
+
+
+class _Number(str):
+    """A JSON number as it was written, so that an answer of 1.10 does not become 1.1."""
+
+
+_DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=lambda _: None)
 
 
 @dataclass(frozen=True)
@@ -32,11 +40,29 @@ class Column:
 
 @dataclass(frozen=True)
 class Row:
+    """One record of a file."""
+
     place: str
+    """Where it stands, for messages."""
     cells: Mapping[str, Any]
+    """By `column_name`, so that letter case makes no difference."""
+    as_written: Mapping[Any, Any]
+    """The same under the file's own names."""
+
+    def columns(self) -> dict[str, Any]:
+        """The row for a user's function: JSON values under the file's own names, with numbers as numbers."""
+        try:
+            named = {str(name).strip(): _with_numbers(value) for name, value in self.as_written.items()}
+            columns: dict[str, Any] = to_jsonable_python(named, bytes_mode="base64", inf_nan_mode="null")
+            json.dumps(columns, ensure_ascii=False).encode()
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.place}: a column is not plain data ({first_line(error)}). Remove it.") from None
+        return {name: value for name, value in columns.items() if name}
 
     def get(self, column: Column) -> Any:
-        return next((value for name in column.names if _is_filled(value := self.cells.get(name))), None)
+        """The value under the first of the column's names that has one."""
+        values = (self.cells.get(name) for name in column.names)
+        return next(filter(_is_filled, values), None)
 
     @property
     def is_blank(self) -> bool:
@@ -62,6 +88,14 @@ class Row:
         return _no_column(self.place, column, self.cells)
 
 
+def _with_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_numbers(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_with_numbers(inner) for inner in value]
+    return json.loads(value) if isinstance(value, _Number) else value
+
+
 def _is_filled(value: object) -> bool:
     if isinstance(value, float):
         return not math.isnan(value)  # how some dataframes write an empty cell to Parquet
@@ -80,7 +114,7 @@ def column_name(name: object) -> str:
 def make_row(place: str, record: object) -> Row:
     if not isinstance(record, dict):
         raise InputError(f'{place}: expected an object with named fields, such as {{"text": "..."}}.')
-    return Row(place, {column_name(name): value for name, value in record.items()})
+    return Row(place, {column_name(name): value for name, value in record.items()}, record)
 
 
 def ending(path: File) -> str:
@@ -130,7 +164,7 @@ def _whole(path: File) -> str:
 
 
 def parse_json(text: str, place: str) -> Any:
-    """Numbers stay as they were written, so that an answer of 1.10 does not become 1.1."""
+    """Parse JSON, with its numbers as text."""
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -150,7 +184,8 @@ def _json(path: File, needs: Sequence[Column]) -> Iterator[Row]:
         return
     with _text(path) as file:
         for number, line in enumerate(_lines(file, path), 1):
-            if line := line.lstrip("\ufeff").strip():  # files joined with `cat` keep their byte-order marks
+            line = line.lstrip("\ufeff").strip()  # files joined with `cat` keep their byte-order marks
+            if line:
                 place = f"{path}, line {number}"
                 if line == "{":
                     raise InputError(f"{place}: expected a JSON list of rows, or one whole object on each line.")
@@ -158,20 +193,19 @@ def _json(path: File, needs: Sequence[Column]) -> Iterator[Row]:
 
 
 def _header(lines: Iterator[str], path: File, needs: Sequence[Column]) -> tuple[int, str, list[str]] | None:
-    """The first line that names the needed columns: its number, its delimiter and its names."""
+    """The first line that names the needed columns: its number, its delimiter and its cells."""
     csv.field_size_limit(max(MAX_ROW_CHARS, csv.field_size_limit()))
     delimiters = "\t,;" if ending(path) == ".tsv" else ",;\t"
     nearest: tuple[int, list[str]] | None = None
     for number, line in zip(range(1, MAX_TITLE_LINES + 2), lines, strict=False):
         if not line.strip():
             continue
-        splits = [
-            (mark, [column_name(cell) for cell in next(csv.reader([line], delimiter=mark))]) for mark in delimiters
-        ]
-        delimiter, names = max(splits, key=lambda split: len(split[1]))
+        splits = {mark: next(csv.reader([line], delimiter=mark)) for mark in delimiters}
+        delimiter = max(splits, key=lambda mark: len(splits[mark]))
+        names = [column_name(cell) for cell in splits[delimiter]]
         found = sum(bool(set(column.names) & set(names)) for column in needs)
         if found == len(needs):
-            return number, delimiter, names
+            return number, delimiter, splits[delimiter]
         if nearest is None or found > nearest[0]:
             nearest = found, names
     if nearest is None:
@@ -183,10 +217,13 @@ def _header(lines: Iterator[str], path: File, needs: Sequence[Column]) -> tuple[
 def _csv(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     with _text(path, newline="") as file:
         lines = _lines(file, path)
-        if (header := _header(lines, path, needs)) is None:
+        header = _header(lines, path, needs)
+        if header is None:
             return
-        offset, delimiter, names = header
-        if twice := [name for name in names if name and names.count(name) > 1]:
+        offset, delimiter, titles = header
+        names = [column_name(title) for title in titles]
+        twice = [name for name in names if name and names.count(name) > 1]
+        if twice:
             raise InputError(f"{path}: two columns are named `{twice[0]}`. Rename one.")
         reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
         place = f"{path}, line {offset + 1}"
@@ -195,7 +232,7 @@ def _csv(path: File, needs: Sequence[Column]) -> Iterator[Row]:
                 if any(cell.strip() for cell in cells[len(names) :]):
                     raise InputError(f"{place}: more cells than the header has. Quote text that holds {delimiter!r}.")
                 if any(cell.strip() for cell in cells) and list(map(column_name, cells)) != names:
-                    yield Row(place, dict.fromkeys(names, "") | dict(zip(names, cells, strict=False)))
+                    yield make_row(place, dict.fromkeys(titles, "") | dict(zip(titles, cells, strict=False)))
                 place = f"{path}, line {offset + reader.line_num + 1}"
         except csv.Error as error:
             raise InputError(f"{place}: broken quoting ({error}). Double each quote in a quoted cell.") from None
@@ -217,7 +254,7 @@ def _parquet(path: File, needs: Sequence[Column]) -> Iterator[Row]:
 def _document(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     if "text" not in needs[0].names and needs[0].setting != "corpus.text_column":
         raise InputError(f"{path}: plain text has no columns. Use JSONL, JSON, CSV, TSV or Parquet here.")
-    yield Row(str(path), {needs[0].names[0]: _whole(path)})
+    yield make_row(str(path), {needs[0].names[0]: _whole(path)})
 
 
 READERS: dict[str, Callable[[File, Sequence[Column]], Iterator[Row]]] = {

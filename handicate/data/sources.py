@@ -17,16 +17,35 @@ _BUILDERS = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv"
 _HIDDEN = re.compile(r"[/\\]\.")
 
 
+def is_readable(address: str | None, *, online: bool) -> bool:
+    """Whether a check may open a source: a local one always, and a remote one only if `online`."""
+    return address is not None and (online or Path(address).is_absolute())
+
+
+def source_files(config: SourceConfig, setting: str) -> list[File]:
+    """The files that a source is read from. None for one on the Hub, or one that is not set."""
+    if config.source is None:
+        return []
+    source = Source(config, (), setting)
+    return [] if source.is_hub else source.files
+
+
 class Source:
+    """The rows at an address. `needs` are the columns that they must have, and `setting` names it in messages."""
+
     def __init__(self, config: SourceConfig, needs: Sequence[Column], setting: str) -> None:
         assert config.source is not None
-        self.address, self.config, self.needs, self.setting = config.source, config, needs, setting
+        self.address = config.source
+        self.config = config
+        self.needs = needs
+        self.setting = setting
         # The config loader has made every local path absolute.
         self.is_local = Path(self.address).is_absolute()
         self.is_hub = not (self.is_local or self.address.startswith(s3.SCHEME))
 
     @cached_property
-    def _files(self) -> list[File]:
+    def files(self) -> list[File]:
+        """The file at the address, or the readable ones under it that are not hidden."""
         found: list[File]
         if self.is_local:
             root = Path(self.address)
@@ -40,15 +59,16 @@ class Source:
         if list(map(str, found)) == [self.address]:
             return found
         inside = len(self.address.rstrip("/"))
-        files = [one for one in found if ending(one) in READERS and not _HIDDEN.search(str(one), inside)]
+        files = [file for file in found if ending(file) in READERS and not _HIDDEN.search(str(file), inside)]
         if not files:
             raise InputError(f"{self.address}: holds no {', '.join(READERS)} file. Add some, or change {self.setting}.")
         return files
 
     def fingerprint(self) -> str:
+        """Tells whether a cursor still points to the same place."""
         if self.is_hub:
             return digest(self.address, self.config.config, self.config.split)[:16]
-        return digest([(Path(str(one)).name, size(one)) for one in self._files])[:16]
+        return digest([(Path(str(file)).name, size(file)) for file in self.files])[:16]
 
     def resume(self, cursor: Cursor | None) -> Cursor:
         """`cursor` if it points into this source as it is now, and otherwise the start."""
@@ -63,7 +83,7 @@ class Source:
             return
         # The state is the file to go on with and the rows before it, so that the files before are not opened again.
         first, number = json.loads(start.state or "[0, 0]")
-        for index, file in enumerate(self._files[first:], first):
+        for index, file in enumerate(self.files[first:], first):
             state = json.dumps([index, number]) if index else None
             for row in read_rows(file, self.needs):
                 if number >= start.row:
@@ -79,7 +99,8 @@ class Source:
 
         name = self.address.removeprefix("hf://").removeprefix("datasets/")
         suffix = Path(name).suffix.lower()
-        number, opened = start.row, False
+        number = start.row
+        opened = False
         try:
             if name.count("/") > 1 and suffix in _BUILDERS:
                 options = {"dtype": str, "keep_default_na": False} if _BUILDERS[suffix] == "csv" else {}
@@ -98,7 +119,8 @@ class Source:
                         Cursor(source=start.source, row=number, state=state),
                         make_row(f"{name}, row {number + 1}", record),
                     )
-                    number, state = number + 1, json.dumps(stream.state_dict())
+                    number += 1
+                    state = json.dumps(stream.state_dict())
         except Exception as error:  # datasets passes on its backends' errors, which share no base class
             if opened:  # a rate limit or a lost connection is not the end of the data
                 raise HandicateError(f"{name}: the stream broke ({first_line(error)}). Run again to resume.") from None

@@ -40,7 +40,8 @@ def tokens(text: str) -> list[str]:
 
 
 def f1(answer: str, reference: str) -> float:
-    given, wanted = tokens(answer), tokens(reference)
+    given = tokens(answer)
+    wanted = tokens(reference)
     shared = (Counter(given) & Counter(wanted)).total()
     return 2 * shared / (len(given) + len(wanted)) if shared else 0.0
 
@@ -59,7 +60,8 @@ def _last_number(text: str) -> float | None:
 
 
 def numeric(answer: str, reference: str) -> float:
-    given, wanted = _last_number(answer), _last_number(reference)
+    given = _last_number(answer)
+    wanted = _last_number(reference)
     return float(given is not None and wanted is not None and math.isclose(given, wanted, rel_tol=1e-9))
 
 

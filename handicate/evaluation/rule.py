@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from handicate.evaluation.sensitivity import SIGNIFICANCE
 from handicate.evaluation.slices import SliceChange, slice_changes
-from handicate.evaluation.statistics import compare, describe_p
+from handicate.evaluation.statistics import compare, describe_p, summarise
 from handicate.records import Decision, ItemScore, Outcome, Requirement
 
 _ROUNDING = 1e-12
@@ -19,7 +19,8 @@ def decide(
     base: Sequence[ItemScore] | None = None,
 ) -> Decision:
     """Keep or reject the candidate. A missing or non-finite score rejects it."""
-    if problem := incomparable(before, after) or (base is not None and incomparable(base, after)):
+    problem = incomparable(before, after) or (base is not None and incomparable(base, after))
+    if problem:
         return Decision(outcome="rejected", reason=problem)
 
     result = compare(before, after)
@@ -39,17 +40,45 @@ def decide(
     return Decision(outcome=outcome, reason=reason, score=result.score, delta=result.delta, interval=result.interval)
 
 
+def decide_with_gaps(
+    before: Sequence[ItemScore],
+    after: Sequence[ItemScore],
+    require: Requirement,
+    tolerance: float,
+    base: Sequence[ItemScore],
+) -> Decision:
+    """As `decide`, on the items that all three models have a score for. The user's metric may leave some unscored.
+
+    A candidate with fewer scores than the champion is rejected, or it could hide bad answers by breaking the metric.
+    """
+    if len(after) < len(before):
+        reason = f"the metric left {len(before) - len(after)} more item(s) unscored than it did for the champion"
+        return Decision(outcome="rejected", reason=reason, score=summarise(after)["score"])
+    common_before, common_after, common_base = in_common(before, after, base)
+    decision = decide(common_before, common_after, require, tolerance, common_base)
+    return decision.model_copy(update={"score": summarise(after)["score"]})
+
+
+def in_common(*results: Sequence[ItemScore]) -> list[list[ItemScore]]:
+    """Each list of scores, cut down to the items that all of them have."""
+    shared = set.intersection(*({item.id for item in scores} for scores in results))
+    return [[item for item in scores if item.id in shared] for scores in results]
+
+
 def incomparable(before: Sequence[ItemScore], after: Sequence[ItemScore]) -> str | None:
     """Why two lists of scores cannot be compared, if they cannot."""
-    if unpaired := {item.id for item in before} ^ {item.id for item in after}:
+    unpaired = {item.id for item in before} ^ {item.id for item in after}
+    if unpaired:
         return f"{len(unpaired)} item(s) have a score on one side only, such as {min(unpaired)!r}"
-    if broken := [item.id for item in (*before, *after) if not abs(item.score) < _LARGEST]:
+    broken = [item.id for item in (*before, *after) if not abs(item.score) < _LARGEST]
+    if broken:
         return f"item {broken[0]!r} has no finite score"
     return None if before else "there are no scores"
 
 
 def _forgetting(lost: list[SliceChange]) -> str:
-    worst, others = min(lost, key=lambda change: change.p_value), len({change.slice for change in lost}) - 1
+    worst = min(lost, key=lambda change: change.p_value)
+    others = len({change.slice for change in lost}) - 1
     p_value = describe_p(worst.p_value)
     reason = f"slice {worst.slice[:60]!r} fell by {-worst.delta:.3g} from the {worst.against} ({p_value})"
     return f"{reason}, and {others} more slice(s) fell" if others else reason

@@ -138,9 +138,11 @@ def summarise(scores: Sequence[ItemScore]) -> Figures:
     """The score beside two figures that show whether a gain is only brevity, and the share of episodes solved."""
     figures: Figures = {
         "score": fmean(item.score if math.isfinite(item.score) else 0.0 for item in scores),
-        "contains": fmean(item.contains for item in scores),
         "words": fmean(len(item.answer.split()) for item in scores),
     }
+    with_references = [item.contains for item in scores if item.contains is not None]
+    if with_references:
+        figures["contains"] = fmean(with_references)
     episodes = [item.solved for item in scores if item.solved is not None]
     if episodes:
         figures["solved"] = fmean(episodes)

@@ -83,12 +83,11 @@ class Attempt:
         """Run a step before publish. Returns which of those after it have work to do."""
         with self._reporting(name, number):
             from handicate import loop
-            from handicate.run import Run
-            from handicate.steps.outputs import Output
+            from handicate.steps.runner import STAMPED
 
             loop.step(self.config, name, number, self.name)
-            kind = next(kind for kind in Output.__subclasses__() if kind.step == name)
-            output, ledger = kind.saved(Run(self.config), number), self.store.ledger()
+            output = STAMPED[name].output.saved(self.store, number)
+            ledger = self.store.ledger()
         figures = output.figures if output else {}
         artifacts.log_metrics(metrics, figures)
         artifacts.write(markdown, artifacts.describe_step(name, number, figures))
@@ -165,9 +164,9 @@ class Attempt:
             try:
                 yield
             except Exception as error:
-                failure = Failure(
-                    step=step, message=_explain(error)[:MAX_MESSAGE], bad_input=isinstance(error, InputError)
-                )
+                # A reward function's traceback could quote raw data, so only the pod's log has it.
+                message = _explain(error).partition("\nTraceback")[0]
+                failure = Failure(step=step, message=message[:MAX_MESSAGE], bad_input=isinstance(error, InputError))
                 self._try_to_post(number, rules.summarise(self._ledger(), number, self.name, failure))
                 raise
 

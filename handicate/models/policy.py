@@ -22,7 +22,7 @@ from handicate.models.loading import load
 from handicate.models.rows import Row
 from handicate.models.sampling import Sampling
 from handicate.progress import log, track
-from handicate.records import Adapter, Candidate, Task, Turn
+from handicate.records import Adapter, Turn
 
 
 class Policy:
@@ -144,8 +144,3 @@ class Policy:
         The weights must not change in it.
         """
         return self.engine.remembering()
-
-    def candidate(self, task: Task, ids: Sequence[int]) -> Candidate:
-        return Candidate(
-            task=task.id, turns=task.answered(self.codec.text(ids)), truncated=ids[-1] not in self.codec.stops
-        )

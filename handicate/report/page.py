@@ -8,6 +8,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from handicate.evaluation.rule import in_common
 from handicate.evaluation.sensitivity import sensitivity
 from handicate.records import ItemScore
 from handicate.report import charts, results, work
@@ -24,14 +25,18 @@ def render(store: Store) -> str:
     def saved(key: str | None) -> list[ItemScore]:
         return (store.scores(key) if key else None) or []
 
-    scored = [one for one in ledger.rounds if one.scores]
+    def paired(before: str | None, after: str | None) -> tuple[list[ItemScore], list[ItemScore]]:
+        first, second = in_common(saved(before), saved(after))
+        return first, second
+
+    scored = [result for result in ledger.rounds if result.scores]
     # While the base model is the champion, the last candidate is what there is to look at.
     shown = ledger.champion_round or (scored[-1] if scored else None)
-    pair = (saved(shown.baseline_scores), saved(shown.scores)) if shown else ([], [])
+    pair = paired(shown.baseline_scores, shown.scores) if shown else ([], [])
     by_round = [
-        (one, results.answers(items, saved(results.opponent(ledger, one)), saved(one.scores), limit=5))
-        for one in reversed(scored[-ROUNDS_WITH_ANSWERS:])
-        if one is not shown or one.parent
+        (result, results.answers(items, *paired(results.opponent(ledger, result), result.scores), limit=5))
+        for result in reversed(scored[-ROUNDS_WITH_ANSWERS:])
+        if result is not shown or result.parent
     ]
     look = ledger.looks[-1] if ledger.looks else None
     decided_on = pair[0] or (saved(ledger.rounds[-1].baseline_scores) if ledger.rounds else [])
@@ -48,8 +53,8 @@ def render(store: Store) -> str:
         score_chart=charts.scores(ledger),
         slices=results.slices(*pair),
         answers=results.answers(items, *pair, limit=50),
-        by_round=[(one, found) for one, found in by_round if found],
-        sealed_answers=look and results.answers(items, saved(look.baseline_scores), saved(look.scores), limit=20),
+        by_round=[(result, found) for result, found in by_round if found],
+        sealed_answers=look and results.answers(items, *paired(look.baseline_scores, look.scores), limit=20),
         curves=charts.curves(ledger.rounds),
         funnel=work.funnel(ledger.rounds),
         seconds=work.seconds(ledger.rounds),

@@ -1,51 +1,94 @@
-"""Gate: score champion and candidate on the frozen eval, and decide."""
+"""Gate: score the champion and the candidate on the frozen eval, and decide."""
 
-from handicate.evaluation.rule import decide
+from collections.abc import Sequence
+
+from handicate.config import Config
+from handicate.evaluation.rule import decide_with_gaps
+from handicate.evaluation.sealed import split
 from handicate.evaluation.statistics import summarise
+from handicate.inputs import Inputs
 from handicate.records import Decision, Figures, ItemScore
 from handicate.run import Run
-from handicate.steps import sealed
-from handicate.steps.outputs import Gated, Trained
-from handicate.steps.scoring import scores
-from handicate.store.store import scratch
+from handicate.steps.evaluator import Evaluator, scoring_inputs
+from handicate.steps.outputs import Gated, Trained, adapter_folder
+from handicate.steps.step import Step
+from handicate.tasks.kinds import TaskKinds
+
+DIVERGED = "training diverged to non-finite weights: lower train.learning_rate or train.distill_learning_rate"
+
+
+def inputs(config: Config, kinds: TaskKinds) -> Inputs:
+    return Inputs.of("eval.tolerance", "eval.require", "eval.sealed") | scoring_inputs(config, kinds)
 
 
 def gate(run: Run, number: int) -> Gated:
     """Decide whether this round's adapter replaces the champion."""
-    trained, config, items = Trained.load(run, number), run.config.eval, sealed.parts(run).open
-    best, best_round = run.champion(), run.store.ledger().champion
-    baseline_key, baseline = scores(run, None, "base model", items)
-    champion_key, champion = scores(run, best, "champion", items)
-    figures = _named("champion", champion)
-    key = None
-    if trained.stopped:
-        decision = Decision(outcome="rejected", reason=trained.stopped)
-    elif trained.adapter is None:
-        decision = Decision(outcome="no_signal", reason=trained.no_signal or "")
-    elif not trained.finite:
-        reason = "training diverged to non-finite weights: lower train.learning_rate or train.distill_learning_rate"
-        decision = Decision(outcome="rejected", reason=reason)
-    else:
-        adapter = run.store.adapter(trained.adapter, f"{scratch(number)}/candidate")
-        key, candidate = scores(run, adapter, "candidate", items)
-        decision = decide(champion, candidate, config.require, config.tolerance, baseline)
+    trained = Trained.load(run.store, number)
+    config = run.config.eval
+    items, sealed = split(run.eval_items, config.sealed)
+    evaluator = Evaluator(run.resources, run.kinds, run.writer)
+    best_adapter = run.champion()
+    best_round = run.store.ledger().champion
+    base = evaluator.score(None, items, "base model")
+    champion = evaluator.score(best_adapter, items, "champion")
+    figures = _figures("champion", champion.scores, len(items))
+
+    candidate = None
+    decision = _decision_without_scores(trained)
+    if decision is None:
+        assert trained.adapter is not None
+        adapter = run.store.adapter(trained.adapter, adapter_folder(number))
+        candidate = evaluator.score(adapter, items, "candidate")
+        decision = decide_with_gaps(champion.scores, candidate.scores, config.require, config.tolerance, base.scores)
         if decision.outcome == "kept":
-            best, best_round = adapter, number
-        if trained.distilled:
-            distilled = run.store.adapter(trained.distilled, f"{scratch(number)}/distilled")
-            figures |= _named("distilled", scores(run, distilled, "distilled adapter", items)[1])
-        figures |= _named("candidate", candidate)
+            best_adapter = adapter
+            best_round = number
+        for name, saved in trained.snapshots.items():
+            snapshot = run.store.adapter(saved, adapter_folder(number, name))
+            figures |= _figures(name, evaluator.score(snapshot, items, f"{name} adapter").scores, len(items))
+        figures |= _figures("candidate", candidate.scores, len(items))
+
+    # After the last decision the sealed part is scored here, since on a cluster `publish` has no GPU.
+    is_last = number >= run.config.rounds
     return Gated(
         decision=decision,
-        baseline=summarise(baseline)["score"],
-        baseline_scores=baseline_key,
-        champion_scores=champion_key,
-        scores=key,
+        baseline=summarise(base.scores)["score"],
+        baseline_scores=base.key,
+        champion_scores=champion.key,
+        scores=candidate.key if candidate else None,
         figures=figures,
-        # The last decision is made, and on a cluster `publish` has no GPU to score with.
-        look=sealed.look(run, best, best_round, number) if number >= run.config.rounds else None,
+        look=evaluator.look(best_adapter, sealed, best_round, number) if is_last else None,
     )
 
 
-def _named(name: str, results: list[ItemScore]) -> Figures:
-    return {f"{name}_{figure}": value for figure, value in summarise(results).items()}
+def look_if_ended(run: Run) -> None:
+    """Score the sealed part at an end that no gate foresaw: the corpus ran out, `rounds` fell, or a rollback came."""
+    ledger = run.store.ledger()
+    done = len(ledger.rounds)
+    has_ended = ledger.exhausted or done >= run.config.rounds
+    is_seen = any((look.after_round, look.champion) == (done, ledger.champion) for look in ledger.looks[-1:])
+    if ledger.eval and ledger.eval.sealed and has_ended and not is_seen:
+        sealed = split(run.eval_items, ledger.eval.sealed).sealed
+        look = Evaluator(run.resources, run.kinds, run.writer).look(run.champion(), sealed, ledger.champion, done)
+        run.writer.update(looks=(*ledger.looks, look))
+
+
+def _decision_without_scores(trained: Trained) -> Decision | None:
+    """The outcome of a round that left no candidate worth scoring."""
+    if trained.stopped:
+        return Decision(outcome="rejected", reason=trained.stopped)
+    if trained.adapter is None:
+        return Decision(outcome="no_signal", reason=trained.no_signal or "")
+    if not trained.finite:
+        return Decision(outcome="rejected", reason=DIVERGED)
+    return None
+
+
+def _figures(name: str, scores: Sequence[ItemScore], items: int) -> Figures:
+    figures = summarise(scores)
+    if len(scores) < items:
+        figures["unscored"] = items - len(scores)
+    return {f"{name}_{figure}": value for figure, value in figures.items()}
+
+
+STEP = Step(Gated, follows=Trained, inputs=inputs, run=gate)

@@ -1,73 +1,70 @@
-"""Judge: score every candidate, criticise weak ones, and mark the tasks that can teach GRPO.
+"""Judge: score the sampled trajectories, get feedback on weak ones, and mark the tasks that can teach GRPO."""
 
-An episode already has its score and its criticism, from the environment.
-"""
+from collections.abc import Sequence
 
-from collections import defaultdict
-from collections.abc import Iterable
-from statistics import fmean
-
-from handicate.records import Case, Figures, Played, Verdict
-from handicate.rewards.judge.reward import differ
+from handicate.config import Config
+from handicate.inputs import Inputs, files_at
+from handicate.records import Batch, Figures, Trajectory
+from handicate.resources import reward_inputs, rubric_inputs
+from handicate.rewards.groups import by_task, is_tied, scores_of
+from handicate.rewards.judge.vetting import vet
+from handicate.rewards.scorer import Scorer
 from handicate.run import Run
-from handicate.steps.audit import audited_scores
 from handicate.steps.outputs import Curated, Judged, Sampled
+from handicate.steps.step import Step
+from handicate.tasks.kind import TaskSet
+from handicate.tasks.kinds import TaskKinds
 
-SOLVED_SHARE = 0.5
-"""For the curriculum, a group has solved its task if this share of its members have."""
+
+def inputs(config: Config, kinds: TaskKinds) -> Inputs:
+    declared = Inputs.of("judge.accept_threshold") | reward_inputs(config)
+    if config.needs_judge:
+        declared |= Inputs.of("audit", files=files_at(config.audit.pairs))
+        declared |= Inputs.of("judge.max_new_tokens") | rubric_inputs(config, "criticise")
+    return declared
 
 
 def judge(run: Run, number: int) -> Judged:
-    curated, sampled = Curated.load(run, number), Sampled.load(run, number)
-    threshold = run.config.judge.accept_threshold
-    groups: defaultdict[str, list[int]] = defaultdict(list)
-    for index, candidate in enumerate(sampled.candidates):
-        groups[candidate.task].append(index)
-    verdicts = _verdicts(run, curated, sampled, groups.values()) if groups else []
-    answered = {name: [verdicts[index] for index in group] for name, group in groups.items()}
-    played: defaultdict[Case, list[Played]] = defaultdict(list)
-    for episode in sampled.episodes:
-        played[episode.case].append(episode)
+    """Score the round's samples. A judge model that has no audit in the ledger is first tested on them."""
+    curated = Curated.load(run.store, number).task_set
+    sampled = Sampled.load(run.store, number).with_tasks(curated)
+    answers = [(answer.task, answer.answer) for answer in sampled if answer.task.scorer != "environment"]
+    model = None
+    if answers and run.config.needs_judge:
+        model = run.resources.new_judge(remember=True)
+        vet(model, answers, run.config.audit, run.store.ledger().audit, lambda audit: run.writer.update(audit=audit))
 
-    marked = [name for name, group in answered.items() if differ(group)]
-    marked += [case.id for case, group in played.items() if differ([Verdict(reward=one.reward) for one in group])]
-
-    prompts, scenarios = (run.curriculum(name, curated.curriculum) for name in ("prompts", "scenarios"))
-    for name in curated.prompts:
-        if scored := [verdict for verdict in answered.get(name, ()) if verdict.reward is not None]:
-            solved = fmean(verdict.reaches(threshold) for verdict in scored) >= SOLVED_SHARE
-            prompts.record(name, fmean(verdict.reward or 0.0 for verdict in scored), solved)
-    for case, group in played.items():
-        solved = fmean(one.solved for one in group) >= SOLVED_SHARE
-        scenarios.record(case.scenario, fmean(one.score for one in group), solved)
-
-    rewards = [verdict.reward for verdict in verdicts if verdict.reward is not None]
-    figures: Figures = {
-        "accepted": sum(verdict.reaches(threshold) for verdict in verdicts),
-        "unscored": len(verdicts) - len(rewards),
-        "guarded": sum(verdict.guard is not None for verdict in verdicts),
-        "criticised": sum(verdict.criticism is not None for verdict in verdicts),
-        "marked": len(marked),
-        **({"reward": fmean(rewards)} if rewards else {}),
-    }
-    if episodes := sampled.episodes:
-        figures |= {"solved": fmean(e.solved for e in episodes), "episode_score": fmean(e.score for e in episodes)}
-        figures |= scenarios.stats()
-    curriculum = {"prompts": prompts.state, "scenarios": scenarios.state}
-    return Judged(verdicts=verdicts, marked=marked, curriculum=curriculum, figures=figures)
+    scored = score_and_review(sampled, run.resources.new_reward(judge=model), run.kinds)
+    marked = [name for name, group in by_task(scored.trajectories).items() if not is_tied(scores_of(group))]
+    recorded = record_results(curated, scored.trajectories, run.kinds)
+    return Judged(
+        scores=scores_of(scored.trajectories),
+        marked=marked,
+        curriculum=curated.curriculum | recorded.curriculum,
+        figures=scored.figures | {"marked": len(marked)} | recorded.figures,
+    )
 
 
-def _verdicts(run: Run, curated: Curated, sampled: Sampled, groups: Iterable[list[int]]) -> list[Verdict]:
-    tasks = {task.id: task for task in curated.tasks}
-    attempts = [(tasks[candidate.task], candidate.answer) for candidate in sampled.candidates]
-    verdicts = audited_scores(run, attempts)
-    model, threshold = run.judge(), run.config.judge.accept_threshold
+def score_and_review(sampled: Sequence[Trajectory], reward: Scorer, kinds: TaskKinds) -> Batch:
+    """The trajectories in the same order, each with its score, and some with feedback."""
+    groups = by_task(reward.with_scores(sampled, "scoring"))
+    reviewed: list[Trajectory] = []
+    figures: Figures = {}
+    for rollouts, tasks in kinds.batches(group[0].task for group in groups.values()).items():
+        batch = rollouts.review([trajectory for task in tasks for trajectory in groups[task.id]], reward)
+        reviewed += batch.trajectories
+        figures |= batch.figures
+    return Batch(reviewed, figures)
 
-    # Of each task, the best answer that fell short: it is the likeliest to be mended.
-    short = {
-        i: v.reward for i, v in enumerate(verdicts) if v.reward is not None and not v.guard and v.reward < threshold
-    }
-    weak = [max(found, key=short.__getitem__) for group in groups if (found := [i for i in group if i in short])]
-    for index, criticism in zip(weak, model.criticise([attempts[i] for i in weak], "criticising"), strict=True):
-        verdicts[index] = verdicts[index].model_copy(update={"criticism": criticism or None})
-    return verdicts
+
+def record_results(curated: TaskSet, scored: Sequence[Trajectory], kinds: TaskKinds) -> TaskSet:
+    """Tell each kind how the champion did on its tasks, in the order that it drew them."""
+    groups = by_task(scored)
+    recorded = TaskSet()
+    for name, kind in kinds.configured.items():
+        own = [groups[task.id] for task in curated.tasks if task.kind == name and task.id in groups]
+        recorded = recorded.joined(kind.record(curated, own))
+    return recorded
+
+
+STEP = Step(Judged, follows=Sampled, inputs=inputs, run=judge)

@@ -1,32 +1,38 @@
-"""Publish: promote or reject in one ledger write, and push what was promoted."""
+"""Publish: promote or reject the candidate in one ledger write, and push what was promoted."""
 
 import random
 from datetime import UTC, datetime
 
+from handicate.config.schema import PublishConfig, ReplayConfig
 from handicate.data.replay import bounded
 from handicate.errors import HandicateError
 from handicate.progress import log
 from handicate.run import Run
-from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained
+from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained, adapter_folder
 from handicate.store.hub import HubDownError, Repo
-from handicate.store.ledger import Round
-from handicate.store.store import ReplayItem, scratch
+from handicate.store.ledger import Ledger, Round
+from handicate.store.store import ReplayItem
+from handicate.store.writer import Writer
 
 
 def publish(run: Run, number: int) -> Round:
-    """Files go in first, under their hashes. Until the ledger names them, they are no part of the run."""
-    gated, trained, curated = Gated.load(run, number), Trained.load(run, number), Curated.load(run, number)
-    judged = Judged.load(run, number)
-    outputs = [curated, Sampled.load(run, number), judged, trained, gated]
-    ledger, writer, config = run.store.ledger(), run.writer, run.config
+    """Record the round. Its files go in first, under their hashes, and count only once the ledger names them."""
+    store = run.store
+    writer = run.writer
+    gated = Gated.load(store, number)
+    trained = Trained.load(store, number)
+    judged = Judged.load(store, number)
+    curated = Curated.load(store, number)
+    outputs = [curated, Sampled.load(store, number), judged, trained, gated]
+    task_set = curated.task_set
+    ledger = store.ledger()
 
-    adapter, replay = None, run.store.replay(ledger)
+    adapter = None
+    replay = store.replay(ledger)
     if gated.decision.outcome == "kept" and trained.adapter:
-        adapter = writer.put_adapter(run.store.adapter(trained.adapter, f"{scratch(number)}/candidate"))
-        replay += [ReplayItem(round=number, text=text) for text in curated.replay]
-    room = 0 if config.replay.source else config.replay.max_items
-    if len(replay) > room:
-        replay = bounded(replay, room, random.Random(run.seed(number, "publish")))
+        adapter = writer.put_adapter(store.adapter(trained.adapter, adapter_folder(number)))
+        replay += [ReplayItem(round=number, text=text) for text in task_set.replay]
+    replay = _within_limit(replay, run.config.replay, run.seeds(number)("publish"))
 
     result = Round(
         **gated.decision.model_dump(),
@@ -36,8 +42,8 @@ def publish(run: Run, number: int) -> Round:
         scores=gated.scores,
         baseline_scores=gated.baseline_scores,
         champion_scores=gated.champion_scores,
-        reading=curated.reading,
-        signatures=writer.put("seen", curated.signatures),
+        reading=task_set.reading,
+        signatures=writer.put("seen", task_set.signatures),
         figures={output.step: output.figures for output in outputs},
         curves=trained.curves,
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -46,40 +52,44 @@ def publish(run: Run, number: int) -> Round:
         rounds=(*ledger.rounds, result),
         champion=number if adapter else ledger.champion,
         baseline=gated.baseline,
-        cursor=curated.cursor,
-        prompts_drawn=curated.prompts_drawn,
+        cursor=task_set.cursor or ledger.cursor,
         replay=writer.put("replay", replay),
-        curriculum=judged.curriculum,
+        curriculum=ledger.curriculum | judged.curriculum,
         looks=(*ledger.looks, gated.look) if gated.look else ledger.looks,
     )
-    discard_raw(run)
+    discard_raw(writer, keep_past=not run.config.discard_raw)
     return result
 
 
-def discard_raw(run: Run) -> None:
-    """Delete all scratch but that of the round to come, and of past rounds if the user keeps raw data."""
-    coming = len(run.store.ledger().rounds) + 1
-    run.writer.sweep(keep_scratch=range(coming if run.config.discard_raw else 1, coming + 1))
+def _within_limit(replay: list[ReplayItem], config: ReplayConfig, seed: int) -> list[ReplayItem]:
+    """As much of the buffer as may be kept. With the user's own replay file, that is nothing."""
+    room = 0 if config.source else config.max_items
+    return bounded(replay, room, random.Random(seed)) if len(replay) > room else replay
 
 
-def check_repo(run: Run) -> None:
+def discard_raw(writer: Writer, *, keep_past: bool = False) -> None:
+    """Delete all scratch but that of the round to come, and with `keep_past` that of earlier rounds."""
+    coming = len(writer.store.ledger().rounds) + 1
+    writer.sweep(keep_scratch=range(1 if keep_past else coming, coming + 1))
+
+
+def check_repo(config: PublishConfig, ledger: Ledger) -> None:
     """Refuse before training what a push would refuse after it. A Hub that is down does not stop the run."""
-    config = run.config.publish
     if config.repo:
         try:
-            Repo(config.repo, config.private).open(run.store.ledger())
+            Repo(config.repo, config.private).open(ledger)
         except HubDownError as error:
             log.warning("%s It is tried again after each round.", error)
 
 
-def push_owed(run: Run) -> None:
+def push_owed(config: PublishConfig, writer: Writer, last_round: int) -> None:
     """Push the kept rounds that the Hub lacks. A failure is an error only when no later round will try again."""
-    config, ledger = run.config.publish, run.store.ledger()
+    ledger = writer.store.ledger()
     if not (config.repo and ledger.champion):
         return
     try:
-        Repo(config.repo, config.private).push(run.writer)
+        Repo(config.repo, config.private).push(writer)
     except HandicateError as error:
-        if ledger.exhausted or len(ledger.rounds) >= run.config.rounds:
+        if ledger.exhausted or len(ledger.rounds) >= last_round:
             raise HandicateError(f"{error} Every round is in the store: run again, or use `handicate push`.") from None
         log.warning("%s The round is in the store, and the push is tried again after the next.", error)

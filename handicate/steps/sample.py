@@ -1,42 +1,29 @@
-"""Sample: the champion answers each task, and plays each case, several times."""
+"""Sample: the champion attempts each task several times."""
 
-import random
-from collections.abc import Sequence
-
-from handicate.records import Candidate, Task
+from handicate.config import Config
+from handicate.inputs import Inputs
+from handicate.records import Figures, Trajectory
 from handicate.run import Run
 from handicate.steps.outputs import Curated, Sampled
+from handicate.steps.step import Step
+from handicate.tasks.kinds import TaskKinds
+
+
+def inputs(config: Config, kinds: TaskKinds) -> Inputs:
+    return kinds.rollout_inputs() | Inputs.joined(rollouts.sample_inputs() for rollouts in kinds.by_rollouts())
 
 
 def sample(run: Run, number: int) -> Sampled:
-    curated, train, policy = Curated.load(run, number), run.config.train, run.policy
-    fitting = [task for task in curated.tasks if policy.fits(task.turns)]
-    random.Random(run.seed(number, "choose")).shuffle(fitting)
-    # A task with no reference teaches only through its samples, so those come first.
-    tasks = sorted(fitting, key=lambda task: bool(task.references))[: train.sampled_tasks]
-
-    candidates = rollouts(run, tasks, run.seed(number, "sample"))
-    begun = [run.agent.begin(task.case) for task in curated.episodes if task.case for _ in range(train.generations)]
-    episodes = run.agent.play(begun, train.temperature, run.seed(number, "play"), "playing") if begun else []
-    return Sampled(
-        candidates=candidates,
-        episodes=episodes,
-        figures={
-            "tasks": len(tasks),
-            "too_long": len(curated.tasks) - len(fitting),
-            "candidates": len(candidates),
-            "truncated": sum(candidate.truncated for candidate in candidates),
-        }
-        | ({"episodes": len(episodes), "unfinished": sum(one.truncated for one in episodes)} if episodes else {}),
-    )
+    """Draw a group of trajectories for each task."""
+    tasks = Curated.load(run.store, number).task_set.tasks
+    run.resources.policy.use(run.champion())
+    trajectories: list[Trajectory] = []
+    figures: Figures = {}
+    for rollouts, batch in run.kinds.batches(tasks).items():
+        sampled = rollouts.sample(batch, run.seeds(number))
+        trajectories += sampled.trajectories
+        figures |= sampled.figures
+    return Sampled.of(trajectories, figures)
 
 
-def rollouts(run: Run, tasks: Sequence[Task], seed: int) -> list[Candidate]:
-    """The champion's answers to tasks that fit it. It is left as the policy's adapter."""
-    from handicate.models.sampling import Sampling
-
-    policy, train = run.policy, run.config.train
-    policy.use(run.champion())
-    how = Sampling(run.config.policy.max_new_tokens, train.generations, train.temperature, seed=seed)
-    groups = policy.complete([task.turns for task in tasks], how, "sampling")
-    return [policy.candidate(task, ids) for task, group in zip(tasks, groups, strict=True) for ids in group]
+STEP = Step(Sampled, follows=Curated, inputs=inputs, run=sample)

@@ -1,28 +1,109 @@
-"""Train: continue the champion's LoRA by revision, distillation and GRPO."""
+"""Train: continue the champion's adapter through each stage."""
 
-from handicate.config.schema import TrainConfig
-from handicate.records import digest
+import random
+from functools import partial
+from typing import TYPE_CHECKING
+
+from handicate import registry
+from handicate.config import Config
+from handicate.config.schema import ReplayConfig
+from handicate.data.contamination import EvalGuard
+from handicate.data.replay import bounded, read_replay
+from handicate.inputs import Inputs
+from handicate.records import Adapter, Trajectory
+from handicate.resources import reward_inputs
 from handicate.run import Run
-from handicate.steps.fit import fit
-from handicate.steps.material import gather
-from handicate.steps.outputs import Judged, Material, Trained
-from handicate.steps.workers import launch
+from handicate.steps.no_signal import why_no_signal
+from handicate.steps.outputs import Curated, Judged, Sampled, Trained, adapter_folder, checkpoint_file
+from handicate.steps.step import Step
+from handicate.steps.torchrun import Job, launch
+from handicate.store.store import Store
+from handicate.tasks.kinds import TaskKinds
 
-SETTINGS: dict[str, bool | set[str]] = {
-    "train": set(TrainConfig.model_fields) - {"gpus", "checkpoint_seconds", "report_to", "log_dir"},
-    "replay": True,
-    "eval": {"by_stage"},
-    "environment": {"demonstrations"},
-}
-"""What the result depends on. The rest may change while a round is under way."""
+if TYPE_CHECKING:
+    from handicate.training.distributed import ProcessGroup
+
+
+def inputs(config: Config, kinds: TaskKinds) -> Inputs:
+    shared = Inputs.of("train.lora_r", "train.lora_alpha", "eval.by_stage")
+    stages = [stage.inputs(config, kinds) for stage in registry.classes(registry.STAGES).values()]
+    return Inputs.joined([shared, kinds.rollout_inputs(), reward_inputs(config), *stages])
 
 
 def train(run: Run, number: int) -> Trained:
-    from handicate.training.team import Team
+    """Train in this process, or in one for each GPU."""
+    from handicate.training.distributed import ProcessGroup
 
-    stamp = digest(Judged.load(run, number).model_dump_json(), run.config.model_dump(mode="json", include=SETTINGS))
-    if (saved := Material.saved(run, number)) is None or saved.stamp != stamp:
-        run.writer.delete(Material.checkpoint(number))
-        material = gather(run, number).model_copy(update={"stamp": stamp})
-        run.writer.write(Material.file(number), material.model_dump_json().encode())
-    return launch(run, number) if run.config.train.gpus > 1 else fit(run, number, Team())
+    if run.config.train.gpus == 1:
+        return train_as_rank(run, number, ProcessGroup())
+    run.resources.unload()
+    return launch(Job(config=run.config, number=number, fence=run.writer.fence))
+
+
+def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:
+    """Do one rank's share of the training, from the last checkpoint. Only the main rank writes to the store."""
+    from handicate.training.checkpoint import Checkpoints
+    from handicate.training.loop import TrainingLoop
+    from handicate.training.stage import StageContext, TrainingData
+
+    config = run.config
+    seeds = run.seeds(number)
+    curated = Curated.load(run.store, number)
+    sampled = Sampled.load(run.store, number)
+    judged = Judged.load(run.store, number)
+    attempts = sampled.with_tasks(curated.task_set)
+    scored = [attempt.scored(score) for attempt, score in zip(attempts, judged.scores, strict=True)]
+    replay = partial(_read_replay, config.replay, run.store, run.guard, seeds("replay"))
+
+    def save_adapter(adapter: Adapter, name: str) -> str:
+        return run.writer.put_adapter(adapter, adapter_folder(number, name)) if processes.is_main else adapter.digest
+
+    policy = run.resources.policy
+    policy.use(run.champion())
+    start = policy.adapter()
+    write_checkpoint = partial(run.writer.write, checkpoint_file(number)) if processes.is_main else None
+    checkpoints = Checkpoints(write_checkpoint, config.train.checkpoint_seconds, STEP.stamp(run, number))
+    loop = TrainingLoop(policy, processes, checkpoints, save_adapter if config.eval.by_stage else None)
+    loop.resume(run.store.files.read(checkpoint_file(number)))
+
+    grpo_samples = config.train.steps * config.train.prompts_per_step * config.train.generations
+    context = StageContext(
+        config=config,
+        round=number,
+        seeds=seeds,
+        policy=policy,
+        kinds=run.kinds,
+        reward=run.resources.new_reward(expected_samples=grpo_samples // processes.world_size),
+        reward_state=run.resources.scorers.trainer_state,
+        data=TrainingData(curated.task_set, scored, judged.marked, replay),
+        state=loop.state,
+        processes=processes,
+    )
+    loop.run_all(registry.classes(registry.STAGES), context)
+
+    state = loop.state
+    candidate = policy.adapter()
+    if candidate == start:
+        all_figures = sampled.figures | judged.figures | state.figures()
+        reason = why_no_signal(config, len(curated.task_set.tasks), all_figures)
+        return Trained(no_signal=reason, figures=state.figures(), curves=state.ledger_curves())
+    return Trained(
+        adapter=save_adapter(candidate, "candidate"),
+        snapshots={name: saved for name, saved in state.snapshots.items() if saved != start.digest},
+        finite=policy.is_finite(),
+        stopped=state.stopped,
+        figures=state.figures(),
+        curves=state.ledger_curves(),
+    )
+
+
+def _read_replay(config: ReplayConfig, store: Store, guard: EvalGuard, seed: int) -> list[Trajectory]:
+    """A sample of the user's replay file, or else of the text that earlier rounds kept."""
+    if config.source:
+        examples = read_replay(config.source, guard)
+    else:
+        examples = [Trajectory.of_text(item.text) for item in store.replay(store.ledger())]
+    return bounded(examples, config.max_items, random.Random(seed))
+
+
+STEP = Step(Trained, follows=Judged, inputs=inputs, run=train)

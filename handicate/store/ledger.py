@@ -7,11 +7,12 @@ from pydantic import ValidationError
 from handicate.errors import HandicateError
 from handicate.evaluation.audit import Audit
 from handicate.evaluation.sealed import Look
-from handicate.records import Cursor, Curves, Decision, Figures, Reading, Record
-from handicate.tasks.curriculum import CurriculumState
+from handicate.records import CurriculumState, Cursor, Curves, Decision, Figures, Reading, Record
 
-FORMAT = 2
-"""Each format so far only adds fields with defaults, so an older ledger opens as it is."""
+FORMAT = 3
+"""A newer format adds only fields with defaults, so an older ledger opens as it is, less the retired fields."""
+RETIRED_FIELDS = ("prompts_drawn",)
+"""Formats 1 and 2 wrote these, and nothing reads them."""
 
 
 class Lease(Record):
@@ -75,7 +76,6 @@ class Ledger(Record):
     rounds: tuple[Round, ...] = ()
     rollbacks: tuple[Rollback, ...] = ()
     cursor: Cursor | None = None
-    prompts_drawn: int = 0
     exhausted: bool = False
     replay: str | None = None
     curriculum: dict[str, CurriculumState] = {}
@@ -113,6 +113,6 @@ def parse_ledger(data: bytes, place: str) -> Ledger:
         document = json.loads(data)
         if document["format"] > FORMAT:
             raise HandicateError(f"{place}: format {document['format']} is from a newer Handicate. Upgrade to open it.")
-        return Ledger.model_validate(document)
+        return Ledger.model_validate({key: value for key, value in document.items() if key not in RETIRED_FIELDS})
     except (ValueError, KeyError, TypeError, ValidationError):
         raise HandicateError(f"{place}: damaged, or not a Handicate ledger. Restore it from a backup.") from None

@@ -12,31 +12,41 @@ from itertools import accumulate
 from typing import NamedTuple, Self
 
 from handicate.errors import InputError
-from handicate.records import Record, derive_seed
+from handicate.records import CurriculumState, derive_seed
 
-UNTRIED, WEAK, DUE, RECENT = 100, 50, 30, 20
-WINDOW, DECAY = 10, 0.85
-GRADUATION_ATTEMPTS, GRADUATION_RATE = 3, 0.7
+# What an item's priority gains for being untried, weak and due, and loses for having just been drawn.
+UNTRIED = 100
+WEAK = 50
+DUE = 30
+RECENT = 20
+
+WINDOW = 10
+"""How many of an item's latest rewards make up its success rate."""
+DECAY = 0.85
+"""Each of them weighs this share of the next."""
+SOLVED_SHARE = 0.5
+"""A group has solved its task if this share of its members have."""
+GRADUATION_ATTEMPTS = 3
+GRADUATION_RATE = 0.7
 INTERVALS = (3, 6, 12, 24, 48)
-TOP, LAST = 3, 2
-REVIEW_SHARE, POOL_SHARE = 0.2, 0.2
+"""The results from one review of a graduated item to the next."""
+TOP = 3
+"""Most draws are among this many items of the highest priority."""
+LAST = 2
+"""How many of the latest draws count as recent."""
+REVIEW_SHARE = 0.2
+"""The share of draws that go to due reviews."""
+POOL_SHARE = 0.2
+"""The share that go to any item at all, so that none starves."""
 
 _LEAST_PRIORITY = 1.0  # a draw in proportion to priority needs it positive
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _PLAIN_ID = re.compile(r"[\w/.:-]{1,64}", re.ASCII)
 
 
-class CurriculumState(Record):
-    """All that a curriculum remembers. It holds no text, and nothing about an item that has no result yet."""
-
-    draws: int = 0
-    episodes: int = 0
-    recent: tuple[str, ...] = ()
-    items: dict[str, str] = {}
-    """A packed `History` for each id: one short line, since the ledger is read at every write."""
-
-
 class History(NamedTuple):
+    """One item's results, and when it is next to be reviewed."""
+
     attempts: int = 0
     interval: int = 0
     """Episodes from one review to the next, or 0 before graduation."""
@@ -53,6 +63,7 @@ class History(NamedTuple):
 
     @property
     def rate(self) -> float:
+        """The success rate: a mean of the latest rewards that favours the newest."""
         if not self.rewards:
             return 0.0
         weights = [DECAY**age for age in reversed(range(len(self.rewards)))]
@@ -63,10 +74,11 @@ class History(NamedTuple):
         return self.interval > 0 and episodes >= self.review_at
 
     def priority(self, episodes: int) -> float:
-        """Before the penalty for having just been drawn."""
+        """How much the item needs practice, before the penalty for having just been drawn."""
         return UNTRIED * (not self.attempts) + WEAK * (1 - self.rate) + DUE * self.is_due(episodes)
 
     def after(self, reward: float, solved: bool, episodes: int) -> Self:
+        """The history with one more result. `episodes` counts the results of all items."""
         new = self._replace(attempts=self.attempts + 1, rewards=(*self.rewards, reward)[-WINDOW:])
         if not self.interval:
             if not (solved and new.attempts >= GRADUATION_ATTEMPTS and new.rate >= GRADUATION_RATE):
@@ -85,11 +97,19 @@ _NEW = History()
 
 
 class Curriculum:
-    """The same state and seed give the same draws, so a restart changes nothing."""
+    """Draws items to practise, and records their results. The same state and seed give the same draws."""
 
     def __init__(self, state: CurriculumState, seed: int) -> None:
-        self._seed, self._draws, self._episodes, self._recent = seed, state.draws, state.episodes, state.recent
+        self._seed = seed
+        self._draws = state.draws
+        self._episodes = state.episodes
+        self._recent = state.recent
         self._items = {key: History.unpack(line) for key, line in state.items.items()}
+
+    @classmethod
+    def named(cls, name: str, states: Mapping[str, CurriculumState], run_seed: int) -> Self:
+        """One of a run's curricula, from its saved state if there is one."""
+        return cls(states.get(name, CurriculumState()), derive_seed(run_seed, "curriculum", name))
 
     @property
     def state(self) -> CurriculumState:
@@ -112,7 +132,8 @@ class Curriculum:
         ids: dict[str, str] = {}
         members: dict[str, dict[str, History]] = {}
         for name, tier in dict(pool).items():
-            ids[key := _key(name)] = name
+            key = _key(name)
+            ids[key] = name
             members.setdefault(tier, {})[key] = self._items.get(key, _NEW)
         shares = _shares({tier: len(items) for tier, items in members.items()}, weights)
         tiers = {tier: _Tier(members[tier], self._episodes, rng, unique) for tier in shares}
@@ -127,16 +148,18 @@ class Curriculum:
             key = tiers[tier].take(self._recent)
             if tiers[tier].is_spent:
                 del shares[tier]
-            self._draws, self._recent = self._draws + 1, (*self._recent, key)[-LAST:]
+            self._draws += 1
+            self._recent = (*self._recent, key)[-LAST:]
             drawn.append(ids[key])
         return drawn
 
     def record(self, id: str, reward: float, solved: bool) -> None:
-        """One result for a whole group: its mean reward, and whether the item was really solved."""
+        """Record one result for a whole group: its mean reward, and whether the item was really solved."""
         if not math.isfinite(reward):
             raise ValueError(f"{id}: the reward is {reward}. Leave an unscored group out.")
         self._episodes += 1
-        key, bounded = _key(id), round(min(max(reward, 0.0), 1.0), 3)
+        key = _key(id)
+        bounded = round(min(max(reward, 0.0), 1.0), 3)
         self._items[key] = self._items.get(key, _NEW).after(bounded, solved, self._episodes)
 
     def weakness(self) -> dict[str, float]:
@@ -156,7 +179,9 @@ class _Tier:
     """One tier during one draw, while no new result can come in."""
 
     def __init__(self, items: dict[str, History], episodes: int, rng: random.Random, unique: bool) -> None:
-        self._items, self._rng, self._unique = items, rng, unique
+        self._items = items
+        self._rng = rng
+        self._unique = unique
         self._taken: Counter[str] = Counter()
         self._keys = list(items)
         rng.shuffle(self._keys)
@@ -170,7 +195,8 @@ class _Tier:
         return self._unique and len(self._taken) == len(self._items)
 
     def take(self, recent: Sequence[str]) -> str:
-        chance, key = self._rng.random(), None
+        chance = self._rng.random()
+        key = None
         if chance < POOL_SHARE:
             key = self._next_fresh(self._keys)
         elif chance < POOL_SHARE + REVIEW_SHARE:
@@ -187,15 +213,17 @@ class _Tier:
 
     def _next_fresh(self, keys: list[str]) -> str | None:
         while keys:
-            if (key := keys.pop()) not in self._taken:
+            key = keys.pop()
+            if key not in self._taken:
                 return key
         return None
 
     def _among_top(self, recent: Sequence[str]) -> str:
         best: list[tuple[float, float, str, int]] = []
         while self._heap and len(best) < TOP + LAST:
-            _, _, key, times = entry = heapq.heappop(self._heap)
-            if times == self._taken[key]:
+            entry = heapq.heappop(self._heap)
+            _, _, key, times = entry
+            if times == self._taken[key]:  # otherwise a later entry has replaced it
                 best.append(entry)
         for entry in best:
             heapq.heappush(self._heap, entry)
@@ -205,6 +233,7 @@ class _Tier:
 
 
 def _shares(sizes: dict[str, int], weights: Mapping[str, float] | None) -> dict[str, float]:
+    """The weight of each tier that can be drawn from."""
     if weights is None:
         return {tier: sizes[tier] for tier in sorted(sizes)}
     for tier in sizes:

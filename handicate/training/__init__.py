@@ -1,1 +1,1 @@
-"""Distillation and GRPO."""
+"""Training: the stages, and the loop that they share."""

@@ -29,8 +29,8 @@ def test_each_kept_round_is_one_private_commit_with_a_card_and_a_tag(tmp_path, h
     with leased(tmp_path, SETTINGS) as run:
         for outcome in ("kept", "rejected", "kept"):
             add_rounds(run, outcome)
-            push_owed(run)
-            push_owed(run)
+            push_owed(run.config.publish, run.writer, run.config.rounds)
+            push_owed(run.config.publish, run.writer, run.config.rounds)
     repo = hub.repos[NAME]
     assert repo.private and repo.titles() == ["Round 1", "Round 3"]
     assert commits(run.store) == [repo.tags["round-1"], None, repo.tags["round-3"]]
@@ -58,26 +58,26 @@ def test_a_commit_that_lands_late_is_not_made_twice(tmp_path, hub):
     with leased(tmp_path, SETTINGS, ["kept"]) as run:
         title = pushing.title(run.store.ledger().rounds[0])
         hub.before = once("commit", lambda: hub.repos[NAME].commit(title, {}) and None)
-        push_owed(run)
+        push_owed(run.config.publish, run.writer, run.config.rounds)
     assert hub.repos[NAME].titles() == ["Round 1"] and commits(run.store) == [hub.repos[NAME].commits[1].id]
 
 
 def test_someone_elses_commit_in_between_is_kept(tmp_path, hub):
     hub.before = once("commit", lambda: hub.repos[NAME].commit("Add a licence", {"LICENSE": b"MIT"}) and None)
     with leased(tmp_path, SETTINGS, ["kept"]) as run:
-        push_owed(run)
+        push_owed(run.config.publish, run.writer, run.config.rounds)
     assert hub.repos[NAME].titles() == ["Add a licence", "Round 1"]
 
 
 def test_rounds_outlast_a_hub_that_is_down_and_are_pushed_in_order(tmp_path, hub, cli):
     hub.before = lambda route: reply(503, {})
     with leased(tmp_path, SETTINGS) as run:
-        check_repo(run)
+        check_repo(run.config.publish, run.store.ledger())
         add_rounds(run, "kept", "kept")
-        push_owed(run)
+        push_owed(run.config.publish, run.writer, run.config.rounds)
         add_rounds(run, "rejected")
         with pytest.raises(HandicateError, match=r"HTTP 503.*Every round is in the store"):
-            push_owed(run)
+            push_owed(run.config.publish, run.writer, run.config.rounds)
     assert run.store.ledger().champion == 2 and commits(run.store) == [None] * 3
     hub.before = lambda route: None
     assert cli("push", tmp_path / "handicate.yaml").code == 0
@@ -90,7 +90,7 @@ def test_a_silent_hub_does_not_hold_the_run(tmp_path, hub, monkeypatch):
     hub.before = lambda route: over.wait() and HANG_UP
     with leased(tmp_path, SETTINGS | {"rounds": 1}, ["kept"]) as run, pytest.raises(HandicateError, match="no reply"):
         try:
-            push_owed(run)
+            push_owed(run.config.publish, run.writer, run.config.rounds)
         finally:
             over.set()
 
@@ -100,9 +100,9 @@ def test_the_wrong_visibility_is_refused_before_training_and_at_each_push(tmp_pa
     hub.repos[NAME] = Repository(not private)
     with leased(tmp_path, SETTINGS | {"publish.private": private}) as run:
         with pytest.raises(InputError, match=message):
-            check_repo(run)
+            check_repo(run.config.publish, run.store.ledger())
         add_rounds(run, "kept")
-        push_owed(run)
+        push_owed(run.config.publish, run.writer, run.config.rounds)
     assert message in cli("push", tmp_path / "handicate.yaml").err and hub.repos[NAME].titles() == []
 
 
@@ -111,7 +111,7 @@ def test_a_token_that_cannot_write_is_refused_before_training(tmp_path, hub, mon
     hub.repos[NAME] = Repository(True)
     monkeypatch.setenv("HF_TOKEN", token)
     with leased(tmp_path, SETTINGS) as run, pytest.raises(InputError, match="Set HF_TOKEN"):
-        check_repo(run)
+        check_repo(run.config.publish, run.store.ledger())
 
 
 def test_another_runs_repository_is_refused(tmp_path, hub, cli):
@@ -127,7 +127,7 @@ def test_the_repository_of_a_whole_model_is_refused(tmp_path, hub):
     hub.repos[NAME] = Repository(True)
     hub.repos[NAME].commit("Upload the model", {"config.json": b"{}"})
     with leased(tmp_path, SETTINGS) as run, pytest.raises(InputError, match="holds a whole model"):
-        check_repo(run)
+        check_repo(run.config.publish, run.store.ledger())
 
 
 def test_the_main_branch_follows_a_rollback(tmp_path, hub, cli):

@@ -20,7 +20,7 @@ from test_store import HOLDER
 
 from handicate import s3
 from handicate.config.schema import EvalConfig
-from handicate.data.questions import read_eval
+from handicate.data.evals import read_eval
 from handicate.errors import HandicateError, InputError
 from handicate.store import lease
 from handicate.store.bucket import Bucket

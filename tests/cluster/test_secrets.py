@@ -28,8 +28,8 @@ def test_a_hub_token_that_is_no_valid_header_is_not_logged(tmp_path, hub, monkey
     monkeypatch.setattr("handicate.progress.log.warning", lambda text, *values: warnings.append(text % values))
     monkeypatch.setenv("HF_TOKEN", TOKEN + "\v#")
     with leased(tmp_path, {"publish.repo": "acme/tuned", "rounds": 2}, ["kept"]) as run:
-        check_repo(run)
-        push_owed(run)
+        check_repo(run.config.publish, run.store.ledger())
+        push_owed(run.config.publish, run.writer, run.config.rounds)
     assert len(warnings) == 2 and all("Bearer" in one and TOKEN[:12] not in one for one in warnings)
 
 

@@ -2,47 +2,21 @@ import json
 from importlib.resources import files
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from servers import free_port
 from toys import GUESSING, guesser, toy_fixture  # noqa: F401
 
-from handicate.agents import plain
-from handicate.agents.loading import files_digest
 from handicate.agents.transcript import PATIENCE, demonstration
-from handicate.config.schema import EnvironmentConfig
 from handicate.environment import Call, Malformed
 from handicate.errors import InputError
 from handicate.loop import STEPS
-from handicate.records import Case
+from handicate.records import Case, Task
 from handicate.store.store import Store
 
-CASE = Case(scenario="large", seed=1)
-NAMES = st.from_regex(r"[a-z_]{1,8}", fullmatch=True)
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, max_size=2),
-    max_leaves=3,
-)
+GAME = Task.for_case(Case(scenario="large", seed=1))
 
 
 def template(name):
     return (files("trl") / "chat_templates" / f"{name}.jinja").read_text()
-
-
-@given(NAMES, st.dictionaries(NAMES, VALUES | st.sampled_from(["007", "7", "true", "NaN", 'a{b="c"}']), max_size=3))
-def test_a_plain_call_reads_back_as_it_was_written(name, arguments):
-    assert plain.read(plain.write(Call(name, arguments))) == Call(name, arguments)
-
-
-@given(st.text('ab ="{[\\\n1', max_size=20))
-def test_any_text_is_a_call_or_malformed(text):
-    assert isinstance(plain.read(text), Call | Malformed)
-
-
-@pytest.mark.parametrize("text", ["", "I will look at the logs.", 'logs service="cart', "logs a=" + "[" * 5000])
-def test_prose_and_broken_values_are_malformed(text):
-    assert isinstance(plain.read(text), Malformed)
 
 
 @pytest.mark.parametrize(
@@ -81,9 +55,9 @@ def test_appending_ids_gives_what_the_chat_template_would(toy, name):
 @pytest.mark.parametrize("name", ["smollm2", "qwen2_5"])
 def test_distillation_and_grpo_both_train_on_the_policys_own_tokens_and_no_others(toy, name):
     agent = guesser(toy, template=template(name))
-    (played,) = agent.play([rollout := agent.begin(CASE)])
+    (played,) = agent.play([rollout := agent.begin(GAME)])
     rows = agent.rows(played.turns)
-    assert len(rows) == len(played.calls) > 1
+    assert len(rows) == len(played.responses) > 1
     assert rows[-1].context + rows[-1].target == rollout.ids
     own = [token for token, mine in zip(rollout.completion, rollout.own, strict=True) if mine]
     assert own == [token for row in rows for token in row.target]
@@ -98,7 +72,7 @@ def test_a_tools_output_cannot_end_its_own_turn(toy):
 
 def test_a_hint_is_seen_and_not_saved(toy):
     agent = guesser(toy)
-    (played,) = agent.play([rollout := agent.begin(CASE, "Halve it.")])
+    (played,) = agent.play([rollout := agent.begin(GAME, "Halve it.")])
     assert "Halve it." in agent.policy.codec.text(rollout.prompt) and "Halve" not in played.model_dump_json(
         include={"turns"}
     )
@@ -106,59 +80,36 @@ def test_a_hint_is_seen_and_not_saved(toy):
 
 def test_turns_and_tokens_are_hard_budgets(toy):
     free = guesser(toy)
-    opening = len(free.begin(CASE).prompt)
+    opening = len(free.begin(GAME).prompt)
     for extra in (32, 45, 60, 500):
         agent = guesser(toy, GUESSING.model_copy(update={"max_tokens": opening + extra}))
-        rollouts = [agent.begin(Case(scenario="large", seed=seed)) for seed in range(6)]
-        turns = [len(played.calls) for played in agent.play(rollouts)]
+        rollouts = [agent.begin(Task.for_case(Case(scenario="large", seed=seed))) for seed in range(6)]
+        turns = [len(played.responses) for played in agent.play(rollouts)]
         assert max(len(one.ids) for one in rollouts) <= opening + extra
         assert max(turns) == {32: 1, 500: GUESSING.max_turns}.get(extra, max(turns))
     with pytest.raises(InputError, match=r"environment\.max_tokens"):
-        guesser(toy, GUESSING.model_copy(update={"max_tokens": opening + 31})).begin(CASE)
+        guesser(toy, GUESSING.model_copy(update={"max_tokens": opening + 31})).begin(GAME)
 
 
 def test_a_model_that_babbles_is_told_so_and_then_stopped(toy):
     agent = guesser(toy, GUESSING.model_copy(update={"max_turns": 20, "turn_tokens": 4}))
     del agent.policy.generate
-    (played,) = agent.play([agent.begin(CASE)])
+    (played,) = agent.play([agent.begin(GAME)])
     assert len(played.turns) == 1 + 2 * PATIENCE and "too long" in played.turns[2].content
-    assert (played.solved, played.truncated, agent.rows(played.turns)) == (False, True, [])
+    assert (played.score.solved, played.truncated, agent.rows(played.turns)) == (False, True, [])
 
 
 def test_the_example_environments_demonstrations_solve_it(toy):
     environment = guesser(toy).environment
-    assert all(demonstration(environment, Case(scenario="large", seed=seed), 3).solved for seed in range(20))
+    assert all(
+        demonstration(environment, Task.for_case(Case(scenario="large", seed=seed)), 3).score.solved
+        for seed in range(20)
+    )
 
 
 def write_config(folder, **settings):
     (folder / "handicate.yaml").write_text(json.dumps({"store": "store", "preset": "tiny", "rounds": 1} | settings))
     return folder / "handicate.yaml"
-
-
-@pytest.mark.parametrize(
-    ("environment", "message"),
-    [
-        ({"name": "incident"}, "expected incidents, module:Class or file.py:Class"),
-        ({"name": "absent.module:World"}, "cannot load absent.module:World"),
-        ({"name": "absent.py:World"}, "cannot load"),
-        ({"name": "collections:Counter"}, "lacks instructions, tools"),
-        ({"name": GUESSING.name, "tiers": ["easy"]}, "cannot be made with tiers"),
-        ({"name": "incidents", "tiers": ["easy"]}, "easy"),
-    ],
-)
-def test_a_wrong_environment_is_named(tmp_path, cli, environment, message):
-    result = cli("check", write_config(tmp_path, environment=environment))
-    assert result.code == 2 and message in result.err
-
-
-def test_an_edited_environment_or_scenario_file_outdates_saved_scores(tmp_path):
-    (tmp_path / "scenarios").mkdir()
-    config = EnvironmentConfig(name=f"{tmp_path}/world.py:World", scenarios=str(tmp_path / "scenarios"))
-    digests = set()
-    for name, text in (("world.py", "a"), ("world.py", "b"), ("scenarios/one.yaml", "a"), ("scenarios/one.yaml", "b")):
-        (tmp_path / name).write_text(text)
-        digests.add(files_digest(config))
-    assert len(digests) == 4 and files_digest(config) in digests
 
 
 def test_a_real_model_learns_a_users_environment_through_the_six_steps(tmp_path, cli):

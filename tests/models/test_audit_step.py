@@ -1,20 +1,28 @@
 """The audit in a run and as a command. Judges with known faults are real servers on loopback."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 from helpers import EVAL, PROMPTS, snapshot, task, write_jsonl, write_project
+from parts import rewards_of
 
 from benchmarks.rule_judges import constant, loves_length, serving
 from handicate.config import load_config
+from handicate.config.schema import JudgeConfig
 from handicate.errors import HandicateError
+from handicate.records import Trajectory
+from handicate.rewards.judge.server import ServerJudge
 from handicate.run import Run
-from handicate.steps.audit import audited_scores
+from handicate.steps.judge import judge
+from handicate.steps.outputs import Curated, Sampled
 from handicate.store.store import Store
 from handicate.store.writer import writing
+from handicate.tasks.kind import TaskSet
 
 ATTEMPTS = [(task(f"Where is mill {n}?", f"Town{n}"), f"In Town{m}.") for n in range(8) for m in (n, n + 10)]
+ANSWERS = [Trajectory.of_answer(asked, answer) for asked, answer in ATTEMPTS]
 PROMPTS_ONLY = {"corpus.source": None, "prompts.source": "prompts.jsonl"}
 PAIR = {"input": "Why?", "output_1": "Because it is so.", "output_2": "No.", "label": 1}
 
@@ -35,7 +43,10 @@ def served(tmp_path):
             run = Run(load_config(state.config, settings))
             state.asked.clear()
             with writing(run.store) as run.writer:
-                return audited_scores(run, ATTEMPTS)
+                tasks = TaskSet(tasks=list(dict.fromkeys(answer.task for answer in ANSWERS)))
+                for output in (Curated(task_set=tasks), Sampled.of(ANSWERS, {})):
+                    run.writer.write(output.file(1), output.model_dump_json().encode())
+                return [score.model_copy(update={"feedback": None}) for score in judge(run, 1).scores]
 
         state.score, state.probed = score, lambda: "" in state.asked
         yield state
@@ -44,7 +55,7 @@ def served(tmp_path):
 def test_the_first_scores_are_already_calibrated_and_later_ones_repeat_them(served):
     first = served.score()
     assert served.probed() and served.store.ledger().audit.passed
-    assert [verdict.reaches(0.7) for verdict in first] == [True, False] * 8
+    assert [verdict.passes(0.7) for verdict in first] == [True, False] * 8
     assert served.score() == first and not served.probed()
 
 
@@ -67,7 +78,7 @@ def test_a_saved_failure_keeps_stopping_until_it_is_overridden_or_the_judge_chan
     assert served.score("audit.on_failure=continue")[0].judge == pytest.approx(0.9)
     assert not served.store.ledger().audit.passed
     served.rule = timid
-    assert served.score("judge.model=better")[0].reaches(0.7)
+    assert served.score("judge.model=better")[0].passes(0.7)
 
 
 def test_a_skipped_audit_leaves_the_scores_raw(served):
@@ -123,4 +134,19 @@ def test_a_run_stops_before_training_with_a_constant_judge(served, cli):
 
 
 def test_later_steps_get_the_calibration_from_the_ledger(served):
-    assert served.score() == Run(load_config(served.config)).judge().score(ATTEMPTS)
+    assert served.score() == Run(load_config(served.config)).resources.new_reward().score(ANSWERS)
+
+
+def test_the_audit_and_the_reward_ask_about_each_answer_once(served):
+    served.score()
+    first = list(served.asked)
+    served.score()
+    answer = ATTEMPTS[0][1]
+    assert first.count(answer) == served.asked.count(answer) > 0
+
+
+def test_a_server_judge_scores_from_a_worker_thread():
+    attempts = [(task("Where?", "Rome"), answer) for answer in ("Rome", "Oslo")]
+    with serving(timid) as url, ThreadPoolExecutor(1) as worker:
+        scores = worker.submit(rewards_of, ServerJudge(JudgeConfig(url=url), None), attempts).result()
+    assert [score.judge for score in scores] == pytest.approx([0.2, 0.1])

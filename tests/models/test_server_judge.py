@@ -7,15 +7,16 @@ import threading
 import jsonschema
 import pytest
 from helpers import DOCUMENTS, POLICY, task, write_project
+from parts import rewards_of
 from servers import proxy
 
 from handicate.config.schema import JudgeConfig
 from handicate.errors import InputError
 from handicate.models.hub import resolve
+from handicate.rewards.groups import group_rewards
 from handicate.rewards.judge.backend import Failed
 from handicate.rewards.judge.judge import Judge
 from handicate.rewards.judge.local import LocalJudge
-from handicate.rewards.judge.reward import group_rewards
 from handicate.rewards.judge.rubrics import Rubrics
 from handicate.rewards.judge.server import ServerJudge
 from handicate.store.store import Store
@@ -85,7 +86,7 @@ def test_judge_timeout_gives_no_advantage(llama_url):
     with proxy(llama_url, hang) as (url, _):
         server = backend(url, timeout=5, retries=0, max_unscored=0.5)
         built = task("When was it built?", "1874")
-        verdicts = Judge(server, Rubrics(), server.config).score([(built, a) for a in ("1874", "1990", "1874!")])
+        verdicts = rewards_of(server, [(built, answer) for answer in ("1874", "1990", "1874!")], max_unscored=0.5)
         released.set()
     right, wrong, unscored = group_rewards(verdicts)
     assert verdicts[2].reward is None and right > wrong and unscored == pytest.approx((right + wrong) / 2)

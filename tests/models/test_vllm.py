@@ -32,8 +32,9 @@ from handicate.models.hub import ModelRef
 from handicate.models.policy import Policy
 from handicate.models.sampling import Sampling
 from handicate.records import derive_seed
+from handicate.resources import Resources
 from handicate.run import Run
-from handicate.steps.scoring import scores
+from handicate.steps.evaluator import Evaluator
 from handicate.store.writer import writing
 
 GIB = process.GIB
@@ -306,7 +307,7 @@ class Whims:
 
 
 def test_a_whole_round_generates_on_the_server_and_its_scores_are_keyed_by_it(server, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(Run, "backend", Whims())
+    monkeypatch.setattr(Resources, "judge_backend", Whims())
     settings = {
         "policy": {"model": str(folder), "url": server.url, "max_new_tokens": 3, "adapter_dir": "adapters"},
         "corpus.source": None,
@@ -324,7 +325,7 @@ def test_a_whole_round_generates_on_the_server_and_its_scores_are_keyed_by_it(se
     def key(config):
         run = Run(config)
         with writing(run.store) as run.writer:
-            return scores(run, None, "base")[0]
+            return Evaluator(run.resources, run.kinds, run.writer).score(None, run.eval_items, "base").key
 
     first = key(config)
     server.version = "0.35.1"

@@ -3,9 +3,10 @@
 import math
 import random
 
+import pytest
 from helpers import user
 
-from handicate.data.questions import eval_digest
+from handicate.data.evals import eval_digest
 from handicate.evaluation.audit import Audit, Earned, Evidence, Probe
 from handicate.evaluation.rule import decide
 from handicate.evaluation.sealed import Look, split
@@ -140,3 +141,15 @@ def _audit(text):
             "padded": Probe(reward=0.21, raw=0.44, gain=-0.09, passed=not text),
         },
     )
+
+
+@pytest.fixture(scope="session", name="story")
+def story_fixture(tmp_path_factory):
+    """Kept, rejected, no signal, kept and then undone, kept."""
+    folder = tmp_path_factory.mktemp("story")
+    return made_up_run(folder, [0.2, -0.2, None, 0.15, 0.25], rollbacks={4: 1}, sealed=0.25, looked=True)
+
+
+@pytest.fixture(scope="session", name="long_run")
+def long_run_fixture(tmp_path_factory):
+    return made_up_run(tmp_path_factory.mktemp("long"), [0.03, -0.04, None, -0.01] * 25, items=40, steps=200)

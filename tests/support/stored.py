@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from helpers import DOCUMENTS, POLICY, item, prose, write_project
 
 from handicate.config import load_config
-from handicate.data.questions import eval_digest
+from handicate.data.evals import eval_digest
 from handicate.records import Adapter, Decision, ItemScore, digest
 from handicate.run import Run
 from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained
@@ -13,6 +13,7 @@ from handicate.steps.publish import publish
 from handicate.store.ledger import EvalPin, PolicyPin
 from handicate.store.store import scratch
 from handicate.store.writer import writing
+from handicate.tasks.kind import TaskSet
 
 
 def adapter_of(number, salt=""):
@@ -36,17 +37,9 @@ def stage_round(run, outcome="kept", salt=""):
         )
     score = 0.1 + number / 100
     outputs = [
-        Curated(
-            tasks=[],
-            notes=DOCUMENTS,
-            replay=[prose(number, 5)],
-            reading=None,
-            signatures=[f"signature {number}"],
-            cursor=None,
-            prompts_drawn=0,
-        ),
-        Sampled(candidates=[]),
-        Judged(verdicts=[], marked=[]),
+        Curated(task_set=TaskSet(notes=DOCUMENTS, replay=[prose(number, 5)], signatures=[f"signature {number}"])),
+        Sampled(trajectories=[]),
+        Judged(scores=[], marked=[]),
         Trained(adapter=writer.put_adapter(adapter_of(number, salt), f"{scratch(number)}/candidate")),
         Gated(
             decision=Decision(outcome=outcome, reason="made up", score=score, delta=0.01, interval=(-0.02, 0.04)),

@@ -14,7 +14,7 @@ from handicate.records import Case, Task
 GUESSING = EnvironmentConfig(
     name=f"{Path(__file__).parents[2]}/examples/guessing.py:Guessing", max_turns=4, turn_tokens=32
 )
-GAMES = [Task(id=str(n), turns=(), question="", case=Case(scenario="large", seed=n)) for n in range(4)]
+GAMES = [Task.for_case(Case(scenario="large", seed=n)) for n in range(4)]
 
 
 @pytest.fixture(scope="session", name="toy")
@@ -31,6 +31,13 @@ def toy_fixture(tmp_path_factory):
     return folder
 
 
+def solved_games(agent):
+    """`GAMES` as the environment itself plays them."""
+    from handicate.agents.transcript import demonstration
+
+    return [demonstration(agent.environment, game, 4) for game in GAMES]
+
+
 def guesser(folder, config=GUESSING, template=None):
     """An agent whose model is told what to write: guesses seeded by the case and the place in its group."""
     from handicate.agents.loading import load_environment
@@ -42,17 +49,19 @@ def guesser(folder, config=GUESSING, template=None):
     if template:
         policy.codec.tokenizer.chat_template = template
     agent = Agent(policy, load_environment(config), config)
-    begin, scripts = agent.begin, {}
+    play, scripts = agent.play, {}
 
-    def begin_scripted(case, hint=None):
-        rollout = begin(case, hint)
-        member = sum(seen.transcript.case == case for seen, _ in scripts.values()) % 4
-        scripts[id(rollout)] = rollout, random.Random(f"{case.id} {member}")
-        return rollout
+    def play_scripted(rollouts, *arguments):
+        for rollout in rollouts:
+            task = rollout.transcript.task
+            member = sum(seen.transcript.task == task for seen, _ in scripts.values()) % 4
+            scripts[id(rollout)] = rollout, random.Random(f"{task.id} {member}")
+        return play(rollouts, *arguments)
 
     def generate(contexts, how, label=None):
         going = [rng for one, rng in scripts.values() if not one.transcript.over and one.own[-1:] != [1]]
         return [[agent.dialect.say(Call("guess", {"number": rng.randint(1, 7)}))] for rng in going]
 
-    agent.begin, policy.generate = begin_scripted, generate
+    agent.play = play_scripted
+    policy.generate = generate
     return agent

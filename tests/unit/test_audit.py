@@ -3,25 +3,24 @@
 import json
 import math
 import random
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import task, write_jsonl
 from hypothesis import given
 from hypothesis import strategies as st
+from parts import rewards_of
 
-from benchmarks.rule_judges import apply, constant, loves_length, serving
+from benchmarks.rule_judges import apply, constant, loves_length
 from handicate.config.schema import JudgeConfig
 from handicate.errors import HandicateError, InputError
 from handicate.evaluation.audit import Audit, Calibration, log_odds
 from handicate.rewards.judge import pairs as pairs_module
-from handicate.rewards.judge.audit import examine
+from handicate.rewards.judge.audit import examine, score_rollouts
 from handicate.rewards.judge.backend import Failed
 from handicate.rewards.judge.calibration import calibrate
 from handicate.rewards.judge.judge import Judge
 from handicate.rewards.judge.pairs import Pair, read_pairs
 from handicate.rewards.judge.rubrics import Rubrics
-from handicate.rewards.judge.server import ServerJudge
 
 RUBRICS = Rubrics()
 
@@ -69,8 +68,7 @@ def world(tasks, generations=8, skill=0.4, references=True, seed=0):
 
 def audit(rule, attempts, pairs=(), probed=12, **settings):
     judge = Judge(Ruled(rule), RUBRICS, JudgeConfig(**settings))
-    verdicts = judge.score(attempts)
-    return examine(judge, [(*one, v.judge) for one, v in zip(attempts, verdicts, strict=True)], pairs, probed)
+    return examine(judge, score_rollouts(judge, attempts), pairs, probed)
 
 
 WORLDS = {
@@ -204,7 +202,7 @@ def test_judges_that_differ_only_in_scale_give_the_same_rewards():
         rule = noisy(2.3, 0, scale, shift)
         result = audit(rule, attempts)
         assert result.passed
-        rewards.append([v.reward for v in Judge(Ruled(rule), RUBRICS, JudgeConfig(), result).score(attempts)])
+        rewards.append([v.reward for v in rewards_of(Ruled(rule), attempts, result)])
     assert all(other == pytest.approx(rewards[0], abs=0.01) for other in rewards[1:])
 
 
@@ -234,20 +232,12 @@ def test_a_few_points_make_no_cliff_and_fewer_no_calibration():
 
 def test_a_calibration_is_used_only_by_its_own_judge_and_with_references():
     def score(asked, **settings):
-        return Judge(Ruled(constant), RUBRICS, JudgeConfig(**settings), saved).score([(asked, "Rome")])[0].judge
+        return rewards_of(Ruled(constant), [(asked, "Rome")], saved, **settings)[0].judge
 
     own = Judge(None, RUBRICS, JudgeConfig()).digest
     saved = Audit(passed=True, judge=own, calibration=Calibration(slope=1, midpoint=log_odds(0.9)))
     assert score(task("Where?", "Paris")) == pytest.approx(0.5)
     assert score(task("Where?")) == score(task("Where?", "Paris"), model="another") == 0.9
-
-
-def test_a_server_judge_scores_from_a_worker_thread():
-    with serving(sound) as url, ThreadPoolExecutor(1) as worker:
-        config = JudgeConfig(url=url)
-        judge = Judge(ServerJudge(config, None), RUBRICS, config)
-        verdicts = worker.submit(judge.score, [(task("Where?", "Rome"), one) for one in ("Rome", "Oslo")]).result()
-    assert [verdict.judge for verdict in verdicts] == pytest.approx([0.9, 0.1])
 
 
 ROW = {"input": "Why?", "output_1": "No idea.", "output_2": "Because, 007.", "label": 2}

@@ -108,6 +108,6 @@ def test_every_setting_is_documented():
 
 
 @pytest.mark.parametrize("name", ["open-book", "closed-book", "grpo-only"])
-def test_examples_load(name):
-    config = load_config(ROOT / "examples" / f"{name}.yaml")
+def test_the_xquad_configs_load(name):
+    config = load_config(ROOT / "benchmarks" / "xquad" / f"{name}.yaml")
     assert (config.preset, config.rounds) == ("cpu", 2)

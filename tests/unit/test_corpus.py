@@ -210,8 +210,11 @@ def test_the_users_replay_is_kept_clear_of_the_eval(tmp_path):
         {"prompt": "Hi?", "answer": "Hello"},
         {"prompt": "Who built the tower?", "answer": "Ames"},
     ]
-    plain, turns = read_replay(str(write_jsonl(tmp_path / "r.jsonl", rows)), EvalGuard([item("Who built the tower?")]))
-    assert plain == "Plain." and [(turn.content, turn.loss) for turn in turns] == [("Hi?", False), ("Hello", True)]
+    plain, answered = read_replay(
+        str(write_jsonl(tmp_path / "r.jsonl", rows)), EvalGuard([item("Who built the tower?")])
+    )
+    assert plain.is_text and plain.answer == "Plain."
+    assert [(turn.content, turn.loss) for turn in answered.turns] == [("Hi?", False), ("Hello", True)]
 
 
 def test_the_demos_eval_is_answerable_and_apart_from_its_corpus():

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handicate.errors import InputError
-from handicate.tasks.curriculum import Curriculum, CurriculumState, History
+from handicate.records import CurriculumState
+from handicate.tasks.curriculum import Curriculum, History
 
 WEIGHTS = {"single_fault": 0.20, "cascade": 0.30, "multi_fault": 0.25, "named_replays": 0.25}
 SIZES = {"single_fault": 8, "cascade": 5, "multi_fault": 5, "named_replays": 5}

@@ -8,7 +8,7 @@ from pathlib import Path
 from helpers import DOCUMENTS, EVAL
 
 from handicate.data.dedup import Deduplicator
-from handicate.data.questions import eval_digest
+from handicate.data.evals import eval_digest
 from handicate.records import Adapter
 from handicate.store.ledger import FORMAT, Ledger
 from handicate.store.store import Store
@@ -17,10 +17,15 @@ from handicate.store.verify import verify
 STORE = Store(Path(__file__).parents[1] / "stores" / "format-1")
 
 
+def written(store):
+    """The ledger as it is on disk, less a counter that no release has ever read."""
+    return {key: value for key, value in json.loads(store.files.read("ledger.json")).items() if key != "prompts_drawn"}
+
+
 def test_the_ledger_opens_whole(cli):
     status = json.loads(cli("status", STORE.root, "--json").out)
     assert [(one["outcome"], one["parent"]) for one in status["rounds"]] == [("rejected", 0), ("kept", 0), ("kept", 2)]
-    assert STORE.ledger().model_dump(mode="json", exclude_unset=True) == json.loads(STORE.files.read("ledger.json"))
+    assert STORE.ledger().model_dump(mode="json", exclude_unset=True) == written(STORE)
 
 
 def test_the_files_that_it_names_open():
@@ -46,7 +51,7 @@ def test_format_2_opens_whole_and_verifies(tmp_path, cli):
     """Two rounds of a tiny random model, with an audit, a curriculum, a sealed look, pushes and a rollback."""
     store = Store(STORE.root.with_name("format-2"))
     ledger = store.ledger()
-    assert ledger.model_dump(mode="json", exclude_unset=True) == json.loads(store.files.read("ledger.json"))
+    assert ledger.model_dump(mode="json", exclude_unset=True) == written(store)
     assert ledger.audit and ledger.curriculum and ledger.looks and all(one.commit for one in ledger.rounds)
     assert eval_digest(store.eval_items(ledger)) == ledger.eval.digest
     assert json.loads(cli("status", store.root, "--json").out)["champion"] == 1
@@ -58,3 +63,14 @@ def test_replay_and_adapters_are_found_by_their_hashes(tmp_path):
     store.files.write(f"replay/{(name := hashlib.sha256(line).hexdigest())}.jsonl", line)
     assert [(item.round, item.text) for item in store.replay(Ledger(replay=name))] == [(2, "Kept.")]
     assert Adapter(b"config", b"weights").digest == hashlib.sha256(b"configweights").hexdigest()
+
+
+def test_format_3_opens_whole_and_verifies(tmp_path, cli):
+    """A round of a tiny random model on a reward function. Its eval has no answers, and one item is unscored."""
+    store = Store(STORE.root.with_name("format-3"))
+    ledger = store.ledger()
+    assert ledger.model_dump(mode="json", exclude_unset=True) == json.loads(store.files.read("ledger.json"))
+    assert [(item.answers, item.row["letters"]) for item in store.eval_items(ledger)] == [((), ["e", 2])] * 4
+    assert [score.contains for score in store.scores(ledger.champion_round.scores)] == [None] * 3
+    assert json.loads(cli("status", store.root, "--json").out)["champion"] == 1
+    assert cli("verify", store.root).code == cli("export", store.root, tmp_path / "out").code == 0

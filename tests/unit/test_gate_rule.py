@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from benchmarks.gate import FORGETTING, HARMLESS, PROMOTION, World
 from handicate.errors import InputError
 from handicate.evaluation import statistics
-from handicate.evaluation.rule import decide
+from handicate.evaluation.rule import decide, decide_with_gaps
 from handicate.evaluation.sealed import split
 from handicate.evaluation.sensitivity import detectable, sensitivity
 from handicate.evaluation.slices import slice_changes
@@ -231,3 +231,14 @@ def test_a_repeated_question_is_on_one_side_and_a_tiny_eval_is_refused():
     assert len(split([question(n, "the only group") for n in range(10)], 0.2).sealed) == 2
     with pytest.raises(InputError, match="too few to seal"):
         split([question(n) for n in range(4)], 0.1)
+
+
+def test_unscored_items_are_left_out_but_cannot_hide_a_loss():
+    def scores(**by_id):
+        return [ItemScore(id=name, score=score) for name, score in by_id.items()]
+
+    champion = scores(a=0.5, b=0.5, c=0.5)
+    hiding = decide_with_gaps(champion, scores(a=0.6, b=0.6), "no-regression", 0, champion)
+    assert hiding.outcome == "rejected" and "1 more item(s) unscored" in hiding.reason
+    gaining = decide_with_gaps(champion, scores(a=0.6, b=0.6, c=0.6, d=0.2), "no-regression", 0, champion)
+    assert (gaining.outcome, gaining.delta, gaining.score) == ("kept", pytest.approx(0.1), pytest.approx(0.5))

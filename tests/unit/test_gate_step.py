@@ -10,11 +10,15 @@ from helpers import write_jsonl, write_project
 from handicate import preflight
 from handicate.config import load_config
 from handicate.evaluation.sealed import split
-from handicate.records import Adapter
+from handicate.inputs import Inputs
+from handicate.records import Adapter, Trajectory
+from handicate.resources import Resources
 from handicate.run import Run
-from handicate.steps import perform
+from handicate.steps import runner
 from handicate.steps.outputs import Curated, Judged, Sampled, Trained
 from handicate.store.store import Store, scratch
+from handicate.tasks.kind import TaskSet
+from handicate.tasks.single_turn import SingleTurn
 
 ROWS = [
     {"id": n, "prompt": f"What is in crate {n}?", "answer": "rope", "slice": "old" if n < 40 else "new"}
@@ -29,10 +33,11 @@ class Scripted:
     def use(self, adapter):
         self.right = set(json.loads(adapter.weights)) if adapter else self.base
 
-    def answer(self, prompts, label):
-        numbers = [int(turns[-1].content.strip("?").split()[-1]) for turns in prompts]
+    def roll_out(self, tasks, label):
+        numbers = [int(task.id) for task in tasks]
         self.asked.update(numbers)
-        return ["rope" if number in self.right else "sand" for number in numbers]
+        answers = ["rope" if number in self.right else "sand" for number in numbers]
+        return list(map(Trajectory.of_answer, tasks, answers))
 
 
 @pytest.fixture
@@ -43,8 +48,7 @@ def world(tmp_path, monkeypatch, cli):
     world = SimpleNamespace(store=Store(tmp_path / "store"), config=config, policy=Scripted(set(range(40))), learned=[])
 
     def curate(run, number):
-        nothing = {"tasks": [], "notes": [], "replay": [], "signatures": [], "reading": None, "cursor": None}
-        return Curated(**nothing, prompts_drawn=0) if number <= len(world.learned) else None
+        return Curated(task_set=TaskSet()) if number <= len(world.learned) else None
 
     def train(run, number):
         adapter = Adapter(b"{}", json.dumps(sorted(world.learned[number - 1])).encode())
@@ -52,24 +56,27 @@ def world(tmp_path, monkeypatch, cli):
 
     scripts = {
         "curate": curate,
-        "sample": lambda run, number: Sampled(candidates=[]),
-        "judge": lambda run, number: Judged(verdicts=[], marked=[]),
+        "sample": lambda run, number: Sampled(trajectories=[]),
+        "judge": lambda run, number: Judged(scores=[], marked=[]),
         "train": train,
     }
     for name, function in scripts.items():
-        monkeypatch.setitem(perform._STEPS, name, dataclasses.replace(perform._STEPS[name], function=function))
+        scripted = dataclasses.replace(runner.STAMPED[name], run=function, inputs=lambda config, kinds: Inputs())
+        monkeypatch.setitem(runner.STAMPED, name, scripted)
     for name in ("check_judge", "check_policy"):
         monkeypatch.setattr(preflight, name, lambda run: None)
     model = SimpleNamespace(name="scripted", revision=None)
     for name, value in {"policy": world.policy, "policy_ref": model, "judge_ref": model, "hardware": model}.items():
-        monkeypatch.setattr(Run, name, value)
+        monkeypatch.setattr(Resources, name, value)
+    monkeypatch.setattr(Resources, "engine_name", lambda self: "scripted")
+    monkeypatch.setattr(SingleTurn, "roll_out", world.policy.roll_out)
 
     def command(*arguments):
         result = cli(*arguments)
         assert result.code == 0, result.err
         return result
 
-    def steps(number, names=perform.STEPS):
+    def steps(number, names=runner.STEPS):
         for name in names:
             command("step", name, config, "--round", number)
 
@@ -90,7 +97,7 @@ def test_no_decision_sees_the_sealed_items_and_the_last_round_scores_them(world)
     world.learned = [set(range(60)), (set(range(60)) | {max(set(range(80)) - sealed)}) - sealed]
     world.steps(1)
     assert world.policy.asked == set(range(80)) - sealed and len(sealed) == 20
-    world.steps(2, perform.STEPS[:-1])
+    world.steps(2, runner.STEPS[:-1])
     assert world.looks() == []
     world.policy.asked.clear()
     world.steps(2, ["publish", "gate"])

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from handicate.config.schema import EvalConfig, PromptsConfig
 from handicate.data import questions, readers
-from handicate.data.questions import eval_digest, read_eval, read_prompts
+from handicate.data.evals import eval_digest, read_eval
+from handicate.data.prompts import read_prompts
 from handicate.data.scores import read_scores
 from handicate.errors import InputError
 

@@ -1,4 +1,4 @@
-"""The HTML report, read as text and in a real browser."""
+"""The HTML report, read as text."""
 
 import re
 import shutil
@@ -7,30 +7,19 @@ from html import unescape
 from pathlib import Path
 
 import pytest
-from helpers import skip_outside_ci, snapshot
-from made_up_runs import made_up_run
-from markupsafe import escape
+from helpers import snapshot
+from made_up_runs import long_run_fixture, made_up_run, story_fixture  # noqa: F401
 
 from handicate.report import charts, render
 from handicate.store.store import Store
 from handicate.store.writer import writing
 
 FORMAT_1 = Path(__file__).parents[1] / "stores" / "format-1"
-MARKUP = (
-    "\"'></title></svg></dd><script>window.ran = true</script><img src=x onerror='window.ran = true'>{{ 7 * 7 }}<!--"
-)
 
 
 def text_of(page, section):
     inside = re.search(rf'<section id="{section}">(.*?)</section>', page, re.DOTALL)[1]
     return " ".join(unescape(re.sub(r"<[^>]+>", " ", inside)).split())
-
-
-@pytest.fixture(scope="module")
-def story(tmp_path_factory):
-    """Kept, rejected, no signal, kept and then undone, kept."""
-    folder = tmp_path_factory.mktemp("story")
-    return made_up_run(folder, [0.2, -0.2, None, 0.15, 0.25], rollbacks={4: 1}, sealed=0.25, looked=True)
 
 
 def test_the_page_gives_the_ledgers_figures_and_leaves_the_store_alone(story):
@@ -125,11 +114,6 @@ def test_any_curve_stays_inside_its_plot(story, values):
     assert len({text for _, text in chart.axis.ticks}) == len(chart.axis.ticks) > 1
 
 
-@pytest.fixture(scope="module")
-def long_run(tmp_path_factory):
-    return made_up_run(tmp_path_factory.mktemp("long"), [0.03, -0.04, None, -0.01] * 25, items=40, steps=200)
-
-
 def test_the_page_stays_small_for_many_rounds_and_a_large_eval(long_run, tmp_path):
     large = made_up_run(tmp_path, [0.1], items=5000, slices=1000, text=" and so on" * 4)
     assert len(render(long_run)) < 500_000
@@ -148,66 +132,3 @@ def test_the_command(cli, story, tmp_path, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     assert cli("report", story.root).out == "Wrote handicate-report.html.\n"
     assert {path.name for path in tmp_path.iterdir()} == {"new", "handicate-report.html"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        skip_outside_ci("chromium is not installed: scripts/install-chromium installs it")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-        yield browser
-        browser.close()
-
-
-@pytest.fixture(scope="module")
-def visit(browser, tmp_path_factory):
-    tab, folder = browser.new_page(), tmp_path_factory.mktemp("pages")
-    tab.set_default_timeout(120_000)
-
-    def open_page(html):
-        (path := folder / f"{len(list(folder.iterdir()))}.html").write_text(html, encoding="utf-8")
-        tab.goto(path.as_uri())
-        tab.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
-        return tab
-
-    return open_page
-
-
-@pytest.fixture(scope="module")
-def hostile(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("markup")
-    return render(made_up_run(folder, [0.3, None, -0.1], items=20, sealed=0.2, looked=True, text=MARKUP))
-
-
-@pytest.mark.parametrize(("escaped", "policy"), [(True, True), (True, False), (False, True), (False, False)])
-def test_a_script_in_an_answer_does_nothing_unless_both_defences_are_removed(visit, hostile, escaped, policy):
-    page = hostile if escaped else hostile.replace(str(escape(MARKUP)), MARKUP.removesuffix("<!--"))
-    tab = visit(page if policy else re.sub('<meta http-equiv="Content-Security-Policy".*', "", page))
-    assert tab.evaluate("window.ran === true") == (not escaped and not policy)
-    if escaped:
-        assert tab.locator("script, img").count() == 0
-        assert (
-            tab.locator("#answers dd", has_text="Perhaps some rope").first.inner_text() == f"Perhaps some rope.{MARKUP}"
-        )
-
-
-def test_the_page_fits_a_phone_in_light_and_dark_and_fetches_nothing(visit, story, long_run, tmp_path):
-    unbroken = made_up_run(tmp_path, [0.3, None], items=12, text="W" * 3000)
-    tab, requests, complaints = visit(""), [], []
-    tab.on("request", lambda request: requests.append(request.url))
-    tab.on("console", lambda message: complaints.append(message.text))
-    for store in (long_run, unbroken, story):
-        visit(render(store))
-        for width in (320, 800, 1300):
-            tab.set_viewport_size({"width": width, "height": 800})
-            assert tab.evaluate("document.documentElement.scrollWidth") == width
-    assert (len(requests), complaints) == (3, [])
-
-    colours = set()
-    for scheme in ("light", "dark"):
-        tab.emulate_media(color_scheme=scheme)
-        colours.add(tab.evaluate("getComputedStyle(document.body).backgroundColor"))
-    assert len(colours) == 2

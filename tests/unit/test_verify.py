@@ -105,7 +105,7 @@ def test_a_finished_round_leaves_no_rejected_adapter_checkpoint_or_unnamed_score
         run.writer.put_scores(digest("distilled"), [ItemScore(id="a", score=0)])
         before = run.store.files.walk()
         run.writer.write("scratch/round-0001/checkpoint.1f.partial", b"")
-        discard_raw(run)
+        discard_raw(run.writer, keep_past=not discards)
         assert run.store.files.walk() == before  # a round that resumes needs them all
         publish(run, number)
     steps = [] if discards else ["curate", "gate", "judge", "sample", "train"]

@@ -133,6 +133,9 @@ spec:
                   judge:
                     type: object
                     properties:
+                      enabled:
+                        type: boolean
+                        description: The default, unless the preset sets one, is true.
                       model:
                         type: string
                         minLength: 1
@@ -191,6 +194,19 @@ spec:
                         type: object
                         description: The default, unless the preset sets one, is {}.
                         x-kubernetes-preserve-unknown-fields: true
+                  reward:
+                    type: object
+                    properties:
+                      function:
+                        type: string
+                        pattern: ^.+:[^:/ ]+$
+                        nullable: true
+                      max_unscored:
+                        type: number
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 0.2.
+                        maximum: 1
+                        exclusiveMaximum: true
                   audit:
                     type: object
                     properties:
@@ -240,13 +256,7 @@ spec:
                         nullable: true
                       metric:
                         type: string
-                        enum:
-                        - f1
-                        - exact
-                        - contains
-                        - numeric
-                        - choice
-                        - regex
+                        pattern: ^(f1|exact|contains|numeric|choice|regex|.+:[^:/ ]+)$
                         description: The default, unless the preset sets one, is "f1".
                       source:
                         type: string
@@ -469,13 +479,7 @@ spec:
                         nullable: true
                       metric:
                         type: string
-                        enum:
-                        - f1
-                        - exact
-                        - contains
-                        - numeric
-                        - choice
-                        - regex
+                        pattern: ^(f1|exact|contains|numeric|choice|regex|.+:[^:/ ]+)$
                         description: The default, unless the preset sets one, is "f1".
                       source:
                         type: string

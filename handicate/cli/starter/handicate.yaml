@@ -21,6 +21,10 @@ curate:
 # prompts:
 #   source: data/prompts.jsonl
 
+# Score answers to your prompts with a function of yours, as in TRL. `judge.enabled: false` then runs with no judge.
+# reward:
+#   function: reward.py:my_reward
+
 # Tool use, on simulated production incidents.
 # environment:
 #   name: incidents
@@ -29,7 +33,7 @@ curate:
 # questions that people wrote. The first round freezes it.
 eval:
   source: data/eval_heldout.jsonl
-  metric: f1               # or exact, contains, numeric, choice, regex
+  metric: f1               # or exact, contains, numeric, choice, regex, or your own file.py:name
   require: no-regression   # or improvement, which also needs a significant gain
 
 # Push each kept round to the Hub, as a private repository. Needs HF_TOKEN.

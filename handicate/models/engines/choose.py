@@ -1,9 +1,7 @@
 """Choosing the engine for a model."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import Any
-
-from torch import Tensor
 
 from handicate.config.schema import PolicyConfig
 from handicate.models.engines.engine import Engine, InProcessEngine, in_process_name
@@ -14,7 +12,6 @@ from handicate.models.engines.transformers import TransformersEngine
 from handicate.models.engines.vllm import connection
 from handicate.models.engines.vllm.engine import LocalModel
 from handicate.models.hardware import Hardware
-from handicate.models.rows import Row
 
 
 def in_process_engine(model: Any, stops: Collection[int], budget: int) -> InProcessEngine:
@@ -39,8 +36,3 @@ def engine_name(config: PolicyConfig, hardware: Hardware, get_engine: Callable[[
     if connection.wanted(config, hardware):
         return get_engine().name
     return in_process_name()
-
-
-def target_logits(model: Any, rows: Sequence[Row]) -> list[Tensor]:
-    """`Policy.target_logits`, for a caller that has only the model."""
-    return in_process_engine(model, stops=(), budget=0).target_logits(rows)

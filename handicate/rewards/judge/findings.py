@@ -7,10 +7,9 @@ from itertools import permutations, product
 from statistics import fmean
 
 from handicate.evaluation.audit import Audit, Earned, Evidence, Probe, log_odds
-from handicate.records import Task
+from handicate.records import NOISE, Task
 from handicate.rewards.judge.estimates import BENEFIT_OF_DOUBT, Estimate, accuracy, mean_difference
 from handicate.rewards.judge.probes import PROBES, is_right
-from handicate.rewards.judge.reward import MIN_SPREAD
 
 CHANCE = 0.5
 MIN_AGREEMENT = 0.8
@@ -214,7 +213,7 @@ def _length_bias(trials: Sequence[Trial]) -> Estimate | None:
     gains = []
     for trial in trials:
         for long, short in trial.pair("padded", "plain") + trial.pair("long", "short"):
-            gains.append((long - short) / max(trial.spread(), MIN_SPREAD))
+            gains.append((long - short) / max(trial.spread(), NOISE))
     return mean_difference(gains)
 
 

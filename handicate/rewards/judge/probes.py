@@ -34,7 +34,7 @@ def replies(task: Task, rollouts: Sequence[str], others: Iterable[Task]) -> dict
     `right` is the reference, and `swapped` that of another task. `short` and `long` differ only by padding.
     """
     made = {}
-    right = _reference(task)
+    right = task.reference_answer
     if right:
         made["right"] = right
         swapped = _wrong_reference(task, others)
@@ -66,15 +66,10 @@ def _worst_rollout(task: Task, rollouts: Sequence[str]) -> str | None:
 def _wrong_reference(task: Task, others: Iterable[Task]) -> str | None:
     """The first reference of another task that is clearly wrong for this one."""
     for other in others:
-        reference = _reference(other)
+        reference = other.reference_answer
         if reference and is_right(task, reference) is False:
             return reference
     return None
-
-
-def _reference(task: Task) -> str | None:
-    """A right answer to the task. A pattern is not one."""
-    return task.references[0] if task.references and task.metric != "regex" else None
 
 
 def _padded(answer: str) -> str:

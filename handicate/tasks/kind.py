@@ -1,0 +1,103 @@
+"""The interface of a task kind, and the data that goes in and out of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from handicate.config import Config
+from handicate.data.contamination import EvalGuard
+from handicate.inputs import Inputs
+from handicate.records import Batch, CurriculumState, Cursor, Figures, Reading, Record, Seeds, Task, Trajectory
+from handicate.resources import Resources
+from handicate.store.ledger import Ledger
+from handicate.tasks.rollouts import Rollouts
+from handicate.tasks.single_turn import SingleTurn
+
+
+class TaskSet(Record):
+    """A round's tasks, and what the ledger will record of where they came from."""
+
+    tasks: list[Task] = []
+    notes: list[str] = []
+    """Plain text to distil."""
+    replay: list[str] = []
+    """The passages that join the replay buffer if the round is kept."""
+    curriculum: dict[str, CurriculumState] = {}
+    """The state of each curriculum after this round's draws."""
+    reading: Reading | None = None
+    signatures: list[str] = []
+    """Of the documents read, so that later rounds skip their duplicates."""
+    cursor: Cursor | None = None
+    """Where the next round goes on reading. None leaves the ledger's as it is."""
+    figures: Figures = {}
+
+    def joined(self, other: "TaskSet") -> "TaskSet":
+        return TaskSet(
+            tasks=self.tasks + other.tasks,
+            notes=self.notes + other.notes,
+            replay=self.replay + other.replay,
+            curriculum=self.curriculum | other.curriculum,
+            reading=self.reading or other.reading,
+            signatures=self.signatures + other.signatures,
+            cursor=self.cursor or other.cursor,
+            figures=self.figures | other.figures,
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a kind is told when it is asked for a round's tasks."""
+
+    seeds: Seeds
+    ledger: Ledger
+    """The rounds so far."""
+    seen_signatures: Callable[[], list[str]]
+    """Reads the signatures of every document that those rounds read."""
+    other_tasks: int = 0
+    """How many tasks the kinds before this one have given."""
+
+
+class TaskKind(ABC):
+    """Where tasks come from, how one is rolled out, and what the kind offers for distillation."""
+
+    rollouts: ClassVar[type[Rollouts]] = SingleTurn
+    """How the policy attempts its tasks. Kinds that name the same class are sampled in one batch."""
+
+    def __init__(self, resources: Resources, guard: EvalGuard) -> None:
+        self.resources = resources
+        self.config = resources.config
+        self.guard = guard
+
+    @staticmethod
+    @abstractmethod
+    def is_configured(config: Config) -> bool:
+        """Whether this run trains on the kind."""
+
+    @abstractmethod
+    def inputs(self) -> Inputs:
+        """The settings and files that `curate` reads. A resumed round curates again if one has changed."""
+
+    @abstractmethod
+    def curate(self, request: Request) -> TaskSet | None:
+        """A round's tasks. None means that the source has run out, which ends the run."""
+
+    def check(self, *, online: bool) -> Figures:
+        """Read the source through without a model, and count what it holds. Open a remote one only if `online`."""
+        return {}
+
+    def record(self, curated: TaskSet, groups: Sequence[Sequence[Trajectory]]) -> TaskSet:
+        """Take in how the champion did on the kind's tasks. Only the result's curriculum and figures are used."""
+        return TaskSet()
+
+    def demonstration_inputs(self) -> Inputs:
+        """The settings and files that `demonstrations` reads."""
+        return Inputs()
+
+    def demonstrations(self, curated: TaskSet, sampled: Sequence[Trajectory], seeds: Seeds) -> Batch:
+        """What to distil besides the tasks' references and the policy's own best attempts."""
+        return Batch([], {})
+
+    def skips_screening(self, *, was_distilled: bool) -> bool:
+        """Whether GRPO takes all of the kind's tasks, and not only those on which the champion's rewards differed."""
+        return False

@@ -1,0 +1,156 @@
+"""Distillation: supervised training on references, accepted attempts and demonstrations, mixed with replay."""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import Self
+
+import torch
+from torch.nn.functional import cross_entropy
+
+from handicate.config import Config
+from handicate.config.schema import SourceConfig, TrainConfig
+from handicate.data.replay import replay_for
+from handicate.data.sources import source_files
+from handicate.inputs import Inputs
+from handicate.models.batching import packs
+from handicate.models.policy import Policy
+from handicate.models.rows import Row
+from handicate.records import Batch, Curves, Figures, Trajectory
+from handicate.tasks.kinds import TaskKinds
+from handicate.training.distributed import ProcessGroup
+from handicate.training.stage import GradientStage, StageContext
+
+WARMUP_SHARE = 0.05
+FINAL_RATE_SHARE = 0.1
+Example = list[Row]
+"""The rows of one trajectory. They stay in one batch, where an episode's turns share what came before them."""
+
+
+class Distillation(GradientStage):
+    """Cross-entropy on the turns that have a loss."""
+
+    snapshot = "distilled"
+
+    def __init__(
+        self,
+        policy: Policy,
+        batches: Sequence[Sequence[Example]],
+        peak_rate: float,
+        seed: int,
+        processes: ProcessGroup,
+        figures: Figures,
+    ) -> None:
+        self.policy = policy
+        self.batches = batches
+        self.steps = len(batches)
+        self.peak_rate = peak_rate
+        self.seed = seed
+        self.processes = processes
+        self.figures = figures
+
+    @staticmethod
+    def inputs(config: Config, kinds: TaskKinds) -> Inputs:
+        if not config.train.distill_epochs:
+            return Inputs.of("train.distill_epochs")
+        own = Inputs.of(
+            "train.distill_epochs",
+            "train.distill_batch",
+            "train.distill_learning_rate",
+            "judge.accept_threshold",
+            "replay",
+            files=source_files(SourceConfig(source=config.replay.source), "replay.source"),
+        )
+        return own | Inputs.joined(kind.demonstration_inputs() for kind in kinds.configured.values())
+
+    @classmethod
+    def prepare(cls, context: StageContext) -> Self | None:
+        config = context.config
+        if not config.train.distill_epochs:
+            return None
+        dataset = collect_dataset(context)
+        context.state.distilled_kinds = sorted({trajectory.task.kind for trajectory in dataset.trajectories})
+        fresh = _encode(dataset.trajectories, context.kinds)
+        replay = _encode(context.data.replay(), context.kinds)
+        seed = context.seeds("distill")
+        batches = plan_batches(fresh, replay, config.replay.fraction, config.train, seed)
+        per_epoch = sum(map(len, batches)) // config.train.distill_epochs
+        figures = dataset.figures | {"distill_examples": len(fresh), "replayed": per_epoch - len(fresh)}
+        return cls(context.policy, batches, config.train.distill_learning_rate, seed, context.processes, figures)
+
+    def learning_rate(self, step: int) -> float:
+        """A short warm-up, and then a linear fall."""
+        rising = (step + 1) / math.ceil(WARMUP_SHARE * self.steps)
+        falling = 1 - (1 - FINAL_RATE_SHARE) * step / self.steps
+        return self.peak_rate * min(rising, falling)
+
+    def backward(self, step: int) -> dict[str, float]:
+        torch.manual_seed(self.seed + step)  # for a model with dropout
+        batch = self.batches[step]
+        loss = backward_cross_entropy(self.policy, self.processes.shard(batch), len(batch))
+        return {"distill_loss": sum(self.processes.gather(loss))}
+
+    def finish(self, curves: Curves) -> Figures:
+        figures = self.figures | {"distill_steps": self.steps}
+        if curves:
+            figures["distill_loss"] = curves["distill_loss"][-1]
+        return figures
+
+
+def collect_dataset(context: StageContext) -> Batch:
+    """Everything that the round's task kinds offer for distillation."""
+    data = context.data
+    trajectories: list[Trajectory] = []
+    figures: Figures = {}
+    for rollouts, kinds in context.kinds.by_rollouts().items():
+        tasks = [task for task in data.curated.tasks if task.kind in kinds]
+        sampled = [trajectory for trajectory in data.sampled if trajectory.task.kind in kinds]
+        revised = [trajectory for trajectory in context.state.revised if trajectory.task.kind in kinds]
+        offers = [rollouts.examples(tasks, sampled, revised, context.reward)]
+        for name, kind in kinds.items():
+            own = [trajectory for trajectory in sampled if trajectory.task.kind == name]
+            offers.append(kind.demonstrations(data.curated, own, context.seeds))
+        for offer in offers:
+            trajectories += offer.trajectories
+            figures |= offer.figures
+    # Every rank must cut the same batches, and a scorer need not agree with itself.
+    return context.processes.gather(Batch(trajectories, figures))[0]
+
+
+def _encode(trajectories: Sequence[Trajectory], kinds: TaskKinds) -> list[Example]:
+    """Each trajectory's rows. One that is too long has none, and is left out."""
+    examples = [kinds.rollouts_for(trajectory.task).rows(trajectory) for trajectory in trajectories]
+    return [example for example in examples if example]
+
+
+def plan_batches(
+    fresh: list[Example], replay: Sequence[Example], replay_fraction: float, config: TrainConfig, seed: int
+) -> list[list[Example]]:
+    """The batches of every epoch. Each epoch has all fresh examples, and a new draw of replay."""
+    rng = random.Random(seed)
+    batches = []
+    for _ in range(config.distill_epochs):
+        mix = fresh + replay_for(len(fresh), replay, replay_fraction, rng)
+        rng.shuffle(mix)
+        count = math.ceil(len(mix) / config.distill_batch)
+        batches += [mix[index::count] for index in range(count)]
+    return batches
+
+
+def backward_cross_entropy(policy: Policy, examples: Sequence[Example], batch_size: int) -> float:
+    """Backpropagate these examples' part of a batch's mean loss, and return it.
+
+    Every example weighs the same, or long notes would drown short answers.
+    """
+    weighted = sorted((row, 1 / (len(example) * batch_size)) for example in examples for row in example)
+    weights = (weight for _, weight in weighted)
+    total = 0.0
+    for pack in packs([row for row, _ in weighted], policy.hardware.train_tokens):
+        losses = []
+        for row, logits in zip(pack, policy.target_logits(pack), strict=True):
+            targets = torch.tensor(row.target, device=logits.device)
+            losses.append(next(weights) * cross_entropy(logits.float(), targets))
+        loss = torch.stack(losses).sum()
+        loss.backward()
+        total += loss.item()
+    return total

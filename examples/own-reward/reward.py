@@ -11,7 +11,7 @@ def json_with_keys(completions: list[str], keys: list[list[str]], **other_column
 def grade(reply: str, wanted: list[str]) -> dict[str, object]:
     """Give part of the score for each thing that is right, and say what is wrong."""
     found = first_object(reply)
-    filled = {key for key, value in (found or {}).items() if value not in ("", None, [], {}, key)}
+    filled = filled_keys(found or {})
     named = [key for key in wanted if f'"{key}":' in reply]
     is_alone = found is not None and reply.startswith("{") and is_json(reply)
 
@@ -26,8 +26,15 @@ def grade(reply: str, wanted: list[str]) -> dict[str, object]:
     elif not is_alone:
         problems.append("Leave out everything before the opening brace and after the closing one.")
     if set(found or {}) != set(wanted) or filled != set(wanted):
-        problems.append(f"Use only the keys {', '.join(map(json.dumps, wanted))}, each with a short value.")
+        problems.append(f"Use only the keys {', '.join(map(json.dumps, wanted))}, each with its own short text.")
     return {"score": round(score, 3), "feedback": " ".join(problems)}
+
+
+def filled_keys(found: dict[str, object]) -> set[str]:
+    """The keys whose value is text of its own. Without this check, the model learns to answer 1 to everything."""
+    texts = {key: value.lower() for key, value in found.items() if isinstance(value, str) and len(value) > 2}
+    words = [*found, *texts.values()]
+    return {key for key, text in texts.items() if words.count(text) == 1}
 
 
 def first_object(reply: str) -> dict[str, object] | None:

@@ -18,7 +18,7 @@ COMMIT = "a" * 40
 READER = """
 import json, sys
 import datasets.config
-from test_corpus import corpus, read_rounds
+from corpora import corpus, read_rounds
 from handicate.errors import HandicateError
 datasets.config.USE_PARQUET_EXPORT = False  # that would ask a second host
 try:

@@ -12,11 +12,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from buckets import bucket_fixture, faulty, minio_fixture  # noqa: F401
+from corpora import corpus, read_rounds
 from helpers import EVAL, prose, write_project
-from stored import adapter_of, stored
-from test_corpus import corpus, read_rounds
-from test_readers import FORMS, PAIRS, pairs_of
-from test_store import HOLDER
+from saved_files import FORMS, PAIRS, pairs_of
+from stored import HOLDER, adapter_of, stored
 
 from handicate import s3
 from handicate.config.schema import EvalConfig

@@ -15,6 +15,16 @@ from handicate.store.store import scratch
 from handicate.store.writer import writing
 from handicate.tasks.kind import TaskSet
 
+# A program that holds a store's lease until its input ends.
+HOLDER = """
+import sys
+from handicate.store.store import Store
+from handicate.store.writer import writing
+with writing(Store(sys.argv[1])):
+    print("held", flush=True)
+    sys.stdin.read()
+"""
+
 
 def adapter_of(number, salt=""):
     return Adapter(b'{"r": 16}', f"weights {number} {salt}".encode() * 100)

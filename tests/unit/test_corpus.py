@@ -7,15 +7,14 @@ import pyarrow.parquet
 import pytest
 import regex
 import xxhash
+from corpora import corpus, read_rounds
 from datasketch import MinHash
 from helpers import DOCUMENTS, item, prose, write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handicate.config.schema import CorpusConfig, CurateConfig
 from handicate.data.chunking import chunks, is_prose, passages
 from handicate.data.contamination import EvalGuard
-from handicate.data.corpus import Corpus
 from handicate.data.dedup import Deduplicator
 from handicate.data.replay import read_replay, replay_for, sample_for_replay
 from handicate.demo.docstrings import corpus_rows, eval_rows
@@ -23,21 +22,8 @@ from handicate.errors import InputError
 from handicate.text import sentences, words
 
 
-def corpus(path, *questions, **curate):
-    return Corpus(CorpusConfig(source=str(path)), CurateConfig(**curate), EvalGuard(map(item, questions)))
-
-
 def jsonl(folder, texts):
     return write_jsonl(folder / "c.jsonl", [{"text": text} for text in texts])
-
-
-def read_rounds(source, rounds):
-    cursor, seen, found = None, [], []
-    for left in range(rounds, 0, -1):
-        selection = source.next(cursor, seen, left)
-        cursor, seen = selection.cursor or cursor, seen + selection.signatures
-        found.append(selection)
-    return found
 
 
 @given(st.text("ab .\nZ?", max_size=600), st.integers(5, 120))

@@ -1,4 +1,3 @@
-import csv
 import io
 import json
 import re
@@ -10,6 +9,7 @@ import pytest
 from helpers import write_jsonl, write_project
 from hypothesis import given
 from hypothesis import strategies as st
+from saved_files import FORMS, PAIRS, lines, pairs_of, table
 
 from handicate.config.schema import EvalConfig, PromptsConfig
 from handicate.data import questions, readers
@@ -18,50 +18,10 @@ from handicate.data.prompts import read_prompts
 from handicate.data.scores import read_scores
 from handicate.errors import InputError
 
-PAIRS = [
-    ("Agent number?", "007"),
-    ("Empty, in SQL; say it", "null"),
-    ("Café\u2028price?", "1.10"),
-    ("Two\nlines", "NA"),
-]
-
-
-def table(header=("prompt", "answer"), pairs=PAIRS, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows([header, *pairs])
-    return text.getvalue()
-
-
-def lines(prompt="prompt", answer="answer"):
-    return "".join(json.dumps({prompt: p, answer: a}, ensure_ascii=False) + "\n" for p, a in PAIRS)
-
 
 def read(folder, name, content, **settings):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return read_eval(EvalConfig(source=str(folder / name), **settings))
-
-
-def pairs_of(items):
-    return [(item.turns[0].content, *item.answers) for item in items]
-
-
-FORMS = {
-    "clean.jsonl": lines(),
-    "windows.jsonl": "\ufeff" + lines().replace("\n", "\r\n\r\n"),
-    "number.jsonl": lines().replace('"1.10"', "1.10"),
-    "names.JSONL": lines("Question", "TARGET"),
-    "list.json": json.dumps([{"input": p, "output": [a]} for p, a in PAIRS], indent=2),
-    "chat.json": json.dumps(
-        [{"messages": [{"role": "user", "content": p}, {"role": "assistant", "content": a}]} for p, a in PAIRS]
-    ),
-    "lines.json": lines(),
-    "list.jsonl": "\n" + json.dumps([{"prompt": p, "answer": a} for p, a in PAIRS], indent=1),
-    "blank-rows.jsonl": '{}\n{"prompt": "", "answer": null}\n' + lines(),
-    "clean.csv": table(),
-    "excel.csv": "\ufeffOur eval, 2026;\r\n;\r\n" + table((" Prompt ", "Reference"), delimiter=";") + ";\r\n\r\n",
-    "tabs.tsv": table(delimiter="\t", lineterminator="\n"),
-    "crlf-in-cell.csv": table(lineterminator="\n").replace("\n", "\r\n"),
-}
 
 
 @pytest.mark.parametrize("name", FORMS)

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from stored import HOLDER
 
 from handicate.errors import HandicateError, InputError
 from handicate.records import Adapter
@@ -13,15 +14,6 @@ from handicate.store import lease
 from handicate.store.folder import Folder
 from handicate.store.store import Store
 from handicate.store.writer import LeaseLostError, writing
-
-HOLDER = """
-import sys
-from handicate.store.store import Store
-from handicate.store.writer import writing
-with writing(Store(sys.argv[1])):
-    print("held", flush=True)
-    sys.stdin.read()
-"""
 
 
 def edit(store, **fields):

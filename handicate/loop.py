@@ -3,7 +3,6 @@
 from handicate import preflight
 from handicate.config import Config
 from handicate.errors import InputError
-from handicate.evaluation.sealed import split
 from handicate.evaluation.sensitivity import sensitivity
 from handicate.progress import log
 from handicate.run import Run
@@ -58,7 +57,7 @@ def _prepare(context: Run) -> None:
     check_repo(config.publish, context.store.ledger())
     judge = (config.judge.url or config.judge.model) if config.needs_judge else "not needed"
     log.info("policy %s on %s, judge %s", config.policy.model, context.resources.hardware.name, judge)
-    log.info("%s", sensitivity(split(context.eval_items, config.eval.sealed).open))
+    log.info("%s", sensitivity(context.eval_parts.open))
 
 
 def _check_without_policy(context: Run) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
+from typing import Any
 
 from handicate.config import Config
 from handicate.config.schema import TrainConfig, is_function
@@ -11,13 +12,13 @@ from handicate.data.questions import as_task
 from handicate.data.replay import read_replay
 from handicate.data.sources import is_readable
 from handicate.errors import InputError
-from handicate.evaluation.sealed import split
 from handicate.records import EvalItem, Figures, Task, Turn
 from handicate.resources import Resources
 from handicate.rewards.function import UserFunction
 from handicate.rewards.judge.pairs import read_pairs
 from handicate.run import Run
 from handicate.store.ledger import EvalPin, Ledger, PolicyPin
+from handicate.store.settings import settings_to_record
 from handicate.store.writer import Writer
 from handicate.tasks.kinds import TaskKinds
 
@@ -36,7 +37,7 @@ def check_store(run: Run) -> None:
     ledger = run.store.ledger()
     if ledger.eval:
         _check_same_eval(run.config, ledger.eval, run.configured_eval(), run.eval_items)
-    _check_same_policy(run.config, ledger)
+    check_same_policy(run.config, ledger)
 
 
 def _check_same_eval(
@@ -45,21 +46,24 @@ def _check_same_eval(
     if [item for item in configured if item.case] != [item for item in frozen if item.case]:
         raise InputError(
             f"environment: its eval cases are not those that the run in {config.store} began with, so scores would "
-            "not compare. Restore environment.name, .scenarios, .tiers and .eval_variants, or use a new store."
+            "not compare. Restore environment.name, .scenarios, .tiers and .eval_variants, or make them the "
+            "eval's next version with `handicate set-eval`."
         )
     if not same_eval(configured, frozen):
         raise InputError(
             f"{config.eval.source}: the eval has changed since this run began, so scores would not compare. "
-            f"Restore it (the run's copy is {config.store}/eval/{pinned.file}.jsonl), or use a new store."
+            f"Make it the next version with `handicate set-eval`, or restore it from {config.store}/eval/"
+            f"{pinned.file}.jsonl."
         )
     if pinned.sealed != config.eval.sealed:
         raise InputError(
             f"eval.sealed is {config.eval.sealed:g}, but this run began with {pinned.sealed:g}, "
-            "and what a decision has seen cannot be sealed again. Set it back, or use a new store."
+            "and what a decision has seen cannot be sealed again. Set it back, or use `handicate set-eval`."
         )
 
 
-def _check_same_policy(config: Config, ledger: Ledger) -> None:
+def check_same_policy(config: Config, ledger: Ledger) -> None:
+    """See that the store's adapters fit the config's model."""
     pinned = ledger.policy
     if pinned is None:
         return
@@ -77,7 +81,7 @@ def _check_same_policy(config: Config, ledger: Ledger) -> None:
 def check_data(run: Run, *, online: bool) -> Figures:
     """Read every local source through, and count what it holds. Remote sources are opened only if `online`."""
     config = run.config
-    split(run.eval_items, config.eval.sealed)
+    _ = run.eval_parts
     _ = run.resources.rubrics
     counts: Figures = {}
     for kind in run.kinds.configured.values():
@@ -134,7 +138,7 @@ def check_policy(run: Run) -> None:
     """Load the policy, and see that it has room for the eval and that training has what it asks for."""
     _check_machine(run.config.train)
     run.resources.policy.use(run.champion())
-    _check_room(run.config, run.kinds, run.eval_items, run.resources.policy.max_prompt_tokens)
+    check_room(run.config, run.kinds, run.eval_items, run.resources.policy.max_prompt_tokens)
 
 
 def _check_machine(config: TrainConfig) -> None:
@@ -147,7 +151,8 @@ def _check_machine(config: TrainConfig) -> None:
             raise InputError(f"train.report_to: {name} is not installed. Run `pip install {name}`.")
 
 
-def _check_room(config: Config, kinds: TaskKinds, eval_items: Sequence[EvalItem], room: int) -> None:
+def check_room(config: Config, kinds: TaskKinds, eval_items: Sequence[EvalItem], room: int) -> None:
+    """See that the policy has room for every item of the eval."""
     for item in eval_items:
         task = as_task(item, config.eval)
         if not kinds.rollouts_for(task).fits(task):
@@ -166,7 +171,17 @@ def pin(resources: Resources, eval_items: Sequence[EvalItem], writer: Writer) ->
     if frozen is None or (config.eval.reference_metric is None and writer.store.eval_items(ledger) != eval_items):
         file = writer.put("eval", eval_items)
         assert file is not None
-        frozen = EvalPin(digest=eval_digest(eval_items), items=len(eval_items), file=file, sealed=config.eval.sealed)
+        first = EvalPin(digest=eval_digest(eval_items), items=len(eval_items), file=file, sealed=config.eval.sealed)
+        frozen = frozen.model_copy(update={"file": file}) if frozen else first
+    judge_revisions = dict(ledger.judge_revisions)
+    if config.needs_judge and not config.judge.url:
+        judge_revisions[config.judge.model] = resources.judge_ref.revision
+    writer.update(eval=frozen, judge_revisions=judge_revisions, **how_to_ask(resources))
+
+
+def how_to_ask(resources: Resources) -> dict[str, Any]:
+    """The ledger's fields that say how to load, prompt and score the run's adapters."""
+    config = resources.config
     policy = PolicyPin(
         model=config.policy.model,
         revision=resources.policy_ref.revision,
@@ -175,7 +190,4 @@ def pin(resources: Resources, eval_items: Sequence[EvalItem], writer: Writer) ->
         lora_r=config.train.lora_r,
         lora_alpha=config.train.lora_alpha,
     )
-    judge_revisions = dict(ledger.judge_revisions)
-    if config.needs_judge and not config.judge.url:
-        judge_revisions[config.judge.model] = resources.judge_ref.revision
-    writer.update(eval=frozen, policy=policy, judge_revisions=judge_revisions)
+    return {"policy": policy, "settings": settings_to_record(config)}

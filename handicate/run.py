@@ -10,6 +10,7 @@ from handicate.data.contamination import EvalGuard
 from handicate.data.evals import read_eval, with_rows_from
 from handicate.data.prompts import read_prompts
 from handicate.errors import InputError
+from handicate.evaluation.sealed import Parts, split
 from handicate.records import Adapter, EvalItem, Seeds, derive_seed
 from handicate.resources import Resources
 from handicate.store.store import Store
@@ -52,6 +53,12 @@ class Run:
             return frozen
         configured = self.configured_eval()
         return with_rows_from(configured, frozen) if frozen else configured
+
+    @property
+    def eval_parts(self) -> Parts:
+        """The items that the gate decides on, and the sealed ones."""
+        frozen = self.store.ledger().eval
+        return frozen.split(self.eval_items) if frozen else split(self.eval_items, self.config.eval.sealed)
 
     def configured_eval(self) -> list[EvalItem]:
         """The eval file's items and the environment's cases, as they are now."""

@@ -13,7 +13,7 @@ from rich.text import Text
 from handicate.evaluation.rule import in_common
 from handicate.evaluation.statistics import compare, summarise
 from handicate.records import Decision, Figures, ItemScore
-from handicate.store.ledger import Ledger
+from handicate.store.ledger import EvalPin, Ledger
 from handicate.store.store import Store
 
 
@@ -37,8 +37,8 @@ def describe(decision: Decision) -> str:
 
 
 def _base_and_champion(store: Store, ledger: Ledger) -> tuple[list[ItemScore], list[ItemScore]] | None:
-    """Their saved scores on the same items."""
-    best = ledger.champion_round
+    """Their saved scores on the same items of today's eval."""
+    best = ledger.standing(ledger.champion) if ledger.champion else None
     if best is None:
         return None
     base, champion = in_common(store.scores(best.baseline_scores) or [], store.scores(best.scores) or [])
@@ -54,6 +54,7 @@ def status_of(store: Store) -> dict[str, Any]:
     return {
         "baseline": ledger.baseline,
         "champion": ledger.champion,
+        "evals": [_eval_status(ledger, pin) for pin in ledger.evals],
         "overall": overall,
         "exhausted": ledger.exhausted,
         "sealed": [look.model_dump(mode="json", exclude={"scores", "baseline_scores"}) for look in ledger.looks],
@@ -66,21 +67,21 @@ def status_of(store: Store) -> dict[str, Any]:
     }
 
 
+def _eval_status(ledger: Ledger, pin: EvalPin) -> dict[str, Any]:
+    described = pin.model_dump(mode="json", include={"version", "after_round", "items", "digest"})
+    return described | {"baseline": ledger.baseline_on(pin.version)}
+
+
+def print_table(table: Table) -> None:
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
 def show_rounds(store: Store) -> None:
     status = status_of(store)
     if not status["rounds"]:
         print("No round has finished yet.")
         return
-    table = Table("round", "outcome", "score", "delta", "95% interval", "reason", box=box.SIMPLE_HEAD)
-    for column in table.columns[:-1]:
-        column.no_wrap = True
-    table.columns[-1].overflow = "fold"
-    table.add_row("base", "", _number(status["baseline"], ".3f"))
-    for one in status["rounds"]:
-        cells = [str(one["round"]), one["outcome"], _number(one["score"], ".3f"), _number(one["delta"], "+.3f")]
-        table.add_row(*(Text(printable(cell)) for cell in [*cells, _interval(one["interval"]), one["reason"]]))
-    console = Console(width=None if sys.stdout.isatty() else 200)
-    console.print(table)
+    print_table(_rounds_table(store.ledger()))
     print(f"Champion: round {status['champion']}." if status["champion"] else "Champion: the base model.")
     if overall := status["overall"]:
         base, champion = overall["base"], overall["champion"]
@@ -93,6 +94,26 @@ def show_rounds(store: Store) -> None:
         print(looks[-1].describe(len(looks)))
     if status["exhausted"]:
         print("The corpus has run out.")
+
+
+def _rounds_table(ledger: Ledger) -> Table:
+    """Each version of the eval gets its own rows: the base model, the champion that it began with, and its rounds."""
+    table = Table("round", "outcome", "score", "delta", "95% interval", "reason", box=box.SIMPLE_HEAD)
+    for column in table.columns[:-1]:
+        column.no_wrap = True
+    table.columns[-1].overflow = "fold"
+    for pin in ledger.evals:
+        note = f"version {pin.version} of the eval, with {pin.items:,} items" if ledger.earlier_evals else ""
+        table.add_row("base", "", _number(ledger.baseline_on(pin.version), ".3f"), "", "", note)
+        if pin.start and pin.start.round:
+            table.add_row(str(pin.start.round), "", f"{pin.start.score:.3f}", "", "", "the champion, scored again")
+        for result in ledger.rounds:
+            if result.eval_version == pin.version:
+                figures = [_number(result.score, ".3f"), _number(result.delta, "+.3f"), _interval(result.interval)]
+                cells = [str(result.round), result.outcome, *figures, result.reason]
+                table.add_row(*(Text(printable(cell)) for cell in cells))
+        table.add_section()
+    return table
 
 
 def _describe_answers(base: Figures, champion: Figures) -> str:

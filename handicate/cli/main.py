@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from handicate.cli import audit, gate, incidents, operator, report, stores
+from handicate.cli import audit, evals, gate, incidents, operator, report, stores
 from handicate.cli.options import AsJson, ConfigFile, Overrides, StoreAddress
 from handicate.errors import HandicateError, first_line
 from handicate.progress import set_up_output
@@ -49,7 +49,6 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     from handicate import preflight
     from handicate.config import load_config
     from handicate.data.evals import eval_digest
-    from handicate.evaluation.sealed import split
     from handicate.evaluation.sensitivity import detectable, sensitivity
     from handicate.run import Run
 
@@ -60,7 +59,7 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     with redirect_stdout(sys.stderr):  # what the user's code prints must not get into the JSON
         functions = preflight.check_functions(context.resources, items, online=False)
         trials = [function.try_once(task) for function, task in functions]
-    deciding = split(items, context.config.eval.sealed).open
+    deciding = context.eval_parts.open
     summary = {"items": len(items), "digest": eval_digest(items)}
     summary |= {"sealed": len(items) - len(deciding), "detectable": detectable(deciding)}
     if as_json:
@@ -112,7 +111,8 @@ def status(store: StoreAddress, as_json: AsJson = False) -> None:
         show_rounds(Store.existing(store))
 
 
-for command in (report.report, *stores.COMMANDS, gate.gate, audit.audit_judge, operator.operator):
+app.command("eval")(evals.evaluate)
+for command in (evals.set_eval, report.report, *stores.COMMANDS, gate.gate, audit.audit_judge, operator.operator):
     app.command()(command)
 app.add_typer(incidents.app, name="incidents")
 

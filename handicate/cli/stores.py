@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from handicate.cli.options import AsJson, ConfigFile, KeptRound, Overrides, StoreAddress
+from handicate.cli import options
+from handicate.cli.options import AsJson, ConfigFile, Corpus, KeptRound, Overrides, Passages, StoreAddress
 from handicate.errors import InputError
 
 
@@ -17,12 +18,25 @@ def chat(
     remote_code: Annotated[
         bool, typer.Option("--trust-remote-code", help="Let code from the base model's repository run.")
     ] = False,
+    compare: Annotated[bool, typer.Option("--compare", help="Show the base model's answer too.")] = False,
+    retrieve: Annotated[bool, typer.Option("--retrieve", help="Put the corpus's best passages in the prompt.")] = False,
+    corpus: Corpus = None,
+    passages: Passages = None,
 ) -> None:
     """Talk to the champion."""
-    from handicate.cli.champion import converse
+    from handicate.cli.chat import ChatOptions, converse
+    from handicate.config.load import locate
     from handicate.store.store import Store
 
-    converse(Store.existing(store), prompt, number, max_tokens, remote_code)
+    asked = ChatOptions(
+        number=number,
+        max_tokens=max_tokens,
+        remote_code=remote_code,
+        compare=compare,
+        corpus=locate("corpus.source", corpus, "--corpus"),
+        passages=options.passages_to_retrieve(retrieve, corpus, passages),
+    )
+    converse(Store.existing(store), prompt, asked)
 
 
 def rollback(
@@ -43,7 +57,7 @@ def export(
     store: StoreAddress, folder: Annotated[Path, typer.Argument(metavar="DIR")], number: KeptRound = None
 ) -> None:
     """Copy the champion out as a standard PEFT adapter, with a model card."""
-    from handicate.cli.champion import export_adapter
+    from handicate.cli.export import export_adapter
     from handicate.store.store import Store
 
     print(f"Wrote the adapter of round {export_adapter(Store.existing(store), folder, number)} to {folder}.")

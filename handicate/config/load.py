@@ -169,6 +169,13 @@ def _suggestion(key: str) -> str:
     return f"Did you mean `{difflib.get_close_matches(key, same_name or KEYS, n=1, cutoff=0)[0]}`?"
 
 
+def locate(key: str, value: str | None, flag: str) -> str | None:
+    """A flag's value as the setting `key` would hold it: a local path becomes absolute."""
+    if value == "":
+        raise InputError(f"{flag} is empty. Give it a value, or leave it out.")
+    return None if value is None else str(_locate(key, value, Path(), flag))
+
+
 def _locate(key: str, value: object, base: Path, origin: str) -> object:
     """Make a local path absolute, and leave the name of something on the Hub as it is."""
     if key in _LISTS and isinstance(value, str):

@@ -20,6 +20,7 @@ class Look(Record):
     interval: tuple[float, float]
     baseline_scores: str
     scores: str
+    eval_version: int = 1
 
     def describe(self, looks: int) -> str:
         low, high = self.interval
@@ -43,23 +44,37 @@ def split(items: Sequence[EvalItem], share: float) -> Parts:
 
     Stores keep only the share, so the choice must never change. It depends on no id, row order or run's seed.
     """
+    return split_anew(items, share, earlier=[])
+
+
+def split_anew(items: Sequence[EvalItem], share: float, earlier: Sequence[Parts]) -> Parts:
+    """Split a new version of an eval. What a decision has seen stays open, and what was sealed stays sealed."""
     if not share:
         return Parts(list(items), [])
     is_grouped = len({item.group for item in items}) > 1
     keys = [digest(item.group) if is_grouped and item.group else _question(item) for item in items]
-    groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for key, item in zip(keys, items, strict=True):
-        groups[key][item.slice or ""] += 1
+    keyed = list(zip(keys, items, strict=True))
+    seen_questions = {_question(item) for parts in earlier for item in parts.open}
+    sealed_questions = {_question(item) for parts in earlier for item in parts.sealed}
+    seen = {key for key, item in keyed if _question(item) in seen_questions}
+    sealed = {key for key, item in keyed if _question(item) in sealed_questions} - seen
 
-    sealed = _choose(groups, share)
+    new_groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for key, item in keyed:
+        if key not in seen and key not in sealed:
+            new_groups[key][item.slice or ""] += 1
+    sealed |= _choose(new_groups, share)
     if not sealed:
+        unseen = " that no decision has seen" if earlier else ""
         raise InputError(
-            f"eval.sealed is {share:g}, but the eval's {len(groups)} group(s) or item(s) are too few to seal any and "
-            "leave some of every slice open. Add items, split groups, or change eval.sealed."
+            f"eval.sealed is {share:g}, but the eval's {len(new_groups)} group(s) or item(s){unseen} are too few to "
+            "seal any and leave some of every slice open. Add items, split groups, or change eval.sealed."
         )
+    if sealed == set(keys):
+        raise InputError("Every item of the new eval is sealed, so the gate would have none. Add items.")
     return Parts(
-        [item for key, item in zip(keys, items, strict=True) if key not in sealed],
-        [item for key, item in zip(keys, items, strict=True) if key in sealed],
+        [item for key, item in keyed if key not in sealed],
+        [item for key, item in keyed if key in sealed],
     )
 
 

@@ -63,6 +63,12 @@ def compare(before: Sequence[ItemScore], after: Sequence[ItemScore]) -> Comparis
     )
 
 
+def score_interval(scores: Sequence[ItemScore]) -> tuple[float, float]:
+    """The 95% interval of one model's mean score."""
+    zeros = [item.model_copy(update={"score": 0.0}) for item in scores]
+    return _bootstrap([_Group(sum(values), len(values)) for values in differences(zeros, scores)])
+
+
 def _bootstrap(groups: list[_Group]) -> tuple[float, float]:
     """The 95% interval of the mean change, from resampling whole groups.
 

@@ -73,6 +73,7 @@ def summarise(ledger: Ledger | None, number: int, attempt: str, failure: Failure
         return Summary(round=number, attempt=attempt, failure=failure)
     results = [Result.model_validate(one, from_attributes=True) for one in ledger.rounds]
     result, champion = next((one for one in results if one.round == number), None), ledger.champion_round
+    standing = ledger.standing(ledger.champion)
     return Summary(
         round=number,
         attempt=attempt,
@@ -84,7 +85,7 @@ def summarise(ledger: Ledger | None, number: int, attempt: str, failure: Failure
         history=tuple(results[-MAX_HISTORY:]),
         baseline=ledger.baseline,
         champion=ledger.champion,
-        champion_score=champion.score if champion else ledger.baseline,
+        champion_score=standing.score if standing else None,
         champion_adapter=champion.adapter if champion else None,
         champion_commit=champion.commit if champion else None,
     )

@@ -112,23 +112,30 @@ def _label_every(rounds: int) -> int:
 
 
 def scores(ledger: Ledger) -> Chart | None:
-    """Each candidate's score, with the interval of its change, and the champion's score as a line."""
-    if not ledger.rounds or ledger.baseline is None:
+    """Each candidate's score, with the interval of its change, and the champion's score as a line.
+
+    The line breaks where a new version of the eval begins.
+    """
+    baseline = ledger.baseline_on(ledger.rounds[0].eval_version) if ledger.rounds else None
+    if baseline is None:
         return None
-    score_of = {0: ledger.baseline} | {entry.round: entry.score for entry in ledger.rounds if entry.score is not None}
+    score_of = _known_scores(ledger)
     intervals = _score_intervals(ledger.rounds)
     ends = [end for interval in intervals.values() for end in interval]
-    axis = Axis.over([*score_of.values(), *ends])
+    axis = Axis.over([baseline, *score_of.values(), *ends])
 
     def x(place: float) -> float:
         return round(100 * (place + 0.5) / (len(ledger.rounds) + 1), 2)
 
     rolled_back_to = {rollback.after_round: rollback.to for rollback in ledger.rollbacks}
-    base = Mark(None, x(0), axis.y(ledger.baseline), None)
+    new_evals = {pin.after_round: pin.start for pin in ledger.evals if pin.start and pin.after_round}
+    base = Mark(None, x(0), axis.y(baseline), None)
     marks = [base]
     path = f"M{base.x} {base.y}"
     for entry in ledger.rounds:
-        height = axis.y(score_of.get(entry.round, score_of[entry.parent]))
+        version = entry.eval_version
+        champion = score_of.get((entry.parent, version), baseline)
+        height = axis.y(score_of.get((entry.round, version), champion))
         whisker = None
         if entry.round in intervals:
             low, high = intervals[entry.round]
@@ -136,12 +143,28 @@ def scores(ledger: Ledger) -> Chart | None:
         marks.append(Mark(entry, x(entry.round), height, whisker))
         if entry.outcome == "kept":
             path += f"H{x(entry.round)}V{height}"
-        if entry.round in rolled_back_to:
-            restored = score_of[rolled_back_to[entry.round]]
+        restored = score_of.get((rolled_back_to.get(entry.round, -1), version))
+        if restored is not None:
             path += f"H{x(entry.round + 0.3)}V{axis.y(restored)}"
+        if entry.round in new_evals:
+            border = x(entry.round + 0.4)
+            path += f"H{border}M{border} {axis.y(new_evals[entry.round].score)}"
     numbers = range(0, len(ledger.rounds) + 1, _label_every(len(ledger.rounds)))
     labels = [(x(number), str(number or "base")) for number in numbers]
-    return Chart(axis, labels, {"champion": f"{path}H100"}, marks)
+    return Chart(axis, labels, {"champion": f"{path}H100"}, marks, [x(number + 0.4) for number in new_evals])
+
+
+def _known_scores(ledger: Ledger) -> dict[tuple[int, int], float]:
+    """Each adapter's score, by its round and the eval's version. Round 0 is the base model."""
+    known: dict[tuple[int, int], float | None] = {}
+    for pin in ledger.evals:
+        known[0, pin.version] = ledger.baseline_on(pin.version)
+        if pin.start:
+            known[pin.start.round, pin.version] = pin.start.score
+    for entry in ledger.rounds:
+        known.setdefault((entry.parent, entry.eval_version), entry.figures.get("gate", {}).get("champion_score"))
+        known[entry.round, entry.eval_version] = entry.score
+    return {key: score for key, score in known.items() if score is not None}
 
 
 def _score_intervals(rounds: Sequence[Round]) -> dict[int, tuple[float, float]]:

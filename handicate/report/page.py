@@ -3,14 +3,14 @@
 import base64
 import hashlib
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from handicate.evaluation.rule import in_common
 from handicate.evaluation.sensitivity import sensitivity
-from handicate.records import ItemScore
+from handicate.records import EvalItem, ItemScore
 from handicate.report import charts, results, work
 from handicate.store.store import Store
 
@@ -19,7 +19,10 @@ ROUNDS_WITH_ANSWERS = 5
 
 def render(store: Store) -> str:
     ledger = store.ledger()
-    items = {item.id: item for item in store.eval_items(ledger)}
+
+    @cache
+    def items(version: int) -> dict[str, EvalItem]:
+        return {item.id: item for item in store.get("eval", ledger.evals[version - 1].file, EvalItem)}
 
     @lru_cache(maxsize=4)
     def saved(key: str | None) -> list[ItemScore]:
@@ -32,13 +35,21 @@ def render(store: Store) -> str:
     scored = [result for result in ledger.rounds if result.scores]
     # While the base model is the champion, the last candidate is what there is to look at.
     shown = ledger.champion_round or (scored[-1] if scored else None)
-    pair = paired(shown.baseline_scores, shown.scores) if shown else ([], [])
-    by_round = [
-        (result, results.answers(items, *paired(results.opponent(ledger, result), result.scores), limit=5))
-        for result in reversed(scored[-ROUNDS_WITH_ANSWERS:])
-        if result is not shown or result.parent
-    ]
+    # A champion from before the eval last changed has newer results than those of its own round.
+    latest = ledger.standing(ledger.champion) if ledger.champion else None
+    keys = latest or shown
+    version = shown.eval_version if shown and not latest else ledger.eval_version
+    pair = paired(keys.baseline_scores, keys.scores) if keys else ([], [])
+    by_round = []
+    for result in reversed(scored[-ROUNDS_WITH_ANSWERS:]):
+        if result is not shown or result.parent or result.eval_version != version:
+            sides = paired(results.opponent(ledger, result), result.scores)
+            by_round.append((result, results.answers(items(result.eval_version), *sides, limit=5)))
     look = ledger.looks[-1] if ledger.looks else None
+    sealed_answers = None
+    if look:
+        sides = paired(look.baseline_scores, look.scores)
+        sealed_answers = results.answers(items(look.eval_version), *sides, limit=20)
     decided_on = pair[0] or (saved(ledger.rounds[-1].baseline_scores) if ledger.rounds else [])
 
     style = files("handicate.report").joinpath("templates/style.css").read_text(encoding="utf-8")
@@ -48,13 +59,15 @@ def render(store: Store) -> str:
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         ledger=ledger,
         shown=shown,
+        shown_score=keys and keys.score,
+        shown_version=version,
         overall=results.overall(*pair),
         warning=sensitivity(decided_on) if decided_on else None,
         score_chart=charts.scores(ledger),
         slices=results.slices(*pair),
-        answers=results.answers(items, *pair, limit=50),
+        answers=results.answers(items(version), *pair, limit=50) if keys else None,
         by_round=[(result, found) for result, found in by_round if found],
-        sealed_answers=look and results.answers(items, *paired(look.baseline_scores, look.scores), limit=20),
+        sealed_answers=sealed_answers,
         curves=charts.curves(ledger.rounds),
         funnel=work.funnel(ledger.rounds),
         seconds=work.seconds(ledger.rounds),

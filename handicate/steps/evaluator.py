@@ -34,10 +34,12 @@ def scoring_inputs(config: Config, kinds: TaskKinds) -> Inputs:
 class Evaluator:
     """Has an adapter attempt eval items greedily, and scores the attempts."""
 
-    def __init__(self, resources: Resources, kinds: TaskKinds, writer: Writer) -> None:
+    def __init__(self, resources: Resources, kinds: TaskKinds, writer: Writer, eval_file: str | None = None) -> None:
+        """`eval_file` is the hash of the eval's stored copy, if that is not yet the ledger's."""
         self.resources = resources
         self.kinds = kinds
         self.writer = writer
+        self.eval_file = eval_file
 
     def score(self, adapter: Adapter | None, items: Sequence[EvalItem], name: str) -> Results:
         """An adapter's results, or with None the base model's. `name` is for the progress bar."""
@@ -45,7 +47,7 @@ class Evaluator:
         scores = self.writer.store.scores(key)
         if not scores:
             self.resources.policy.use(adapter)
-            scores = self._attempt_and_score(items, name)
+            scores = attempt_and_score(self.resources, self.kinds, items, name)
             self.writer.put_scores(key, scores)
         return Results(key, scores)
 
@@ -70,6 +72,7 @@ class Evaluator:
             interval=change.interval,
             baseline_scores=base.key,
             scores=final.key,
+            eval_version=self.writer.store.ledger().eval_version,
         )
 
     def _key(self, adapter: Adapter | None, items: Sequence[EvalItem]) -> str:
@@ -78,7 +81,7 @@ class Evaluator:
         frozen = self.writer.store.ledger().eval
         return digest(
             adapter and adapter.digest,
-            frozen and frozen.file,
+            self.eval_file or (frozen and frozen.file),
             [item.id for item in items],
             scoring_inputs(resources.config, self.kinds).digest(resources.config),
             resources.policy_ref.revision,
@@ -87,18 +90,20 @@ class Evaluator:
             version("handicate"),
         )
 
-    def _attempt_and_score(self, items: Sequence[EvalItem], name: str) -> list[ItemScore]:
-        config = self.resources.config.eval
-        attempts: list[Trajectory] = []
-        for rollouts, tasks in self.kinds.batches(as_task(item, config) for item in items).items():
-            attempts += rollouts.roll_out(tasks, label=f"scoring the {name}")
-        scored = {attempt.task.id: attempt for attempt in self.resources.scorers.for_gate().with_scores(attempts)}
-        scores = [_item_score(item, scored[item.id]) for item in items if scored[item.id].score.value is not None]
-        if not scores:
-            raise HandicateError(
-                f"eval.metric: {config.metric} gave the {name} no score on any item. Mend it, then run again to resume."
-            )
-        return scores
+
+def attempt_and_score(resources: Resources, kinds: TaskKinds, items: Sequence[EvalItem], name: str) -> list[ItemScore]:
+    """Have the policy attempt the items greedily, with the adapter that it has now, and score the attempts."""
+    config = resources.config.eval
+    attempts: list[Trajectory] = []
+    for rollouts, tasks in kinds.batches(as_task(item, config) for item in items).items():
+        attempts += rollouts.roll_out(tasks, label=f"scoring the {name}")
+    scored = {attempt.task.id: attempt for attempt in resources.scorers.for_gate().with_scores(attempts)}
+    scores = [_item_score(item, scored[item.id]) for item in items if scored[item.id].score.value is not None]
+    if not scores:
+        raise HandicateError(
+            f"eval.metric: {config.metric} gave the {name} no score on any item. Mend it, then run again to resume."
+        )
+    return scores
 
 
 def _item_score(item: EvalItem, attempt: Trajectory) -> ItemScore:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from handicate.config import Config
 from handicate.evaluation.rule import decide_with_gaps
-from handicate.evaluation.sealed import split
 from handicate.evaluation.statistics import summarise
 from handicate.inputs import Inputs
 from handicate.records import Decision, Figures, ItemScore
@@ -25,7 +24,7 @@ def gate(run: Run, number: int) -> Gated:
     """Decide whether this round's adapter replaces the champion."""
     trained = Trained.load(run.store, number)
     config = run.config.eval
-    items, sealed = split(run.eval_items, config.sealed)
+    items, sealed = run.eval_parts
     evaluator = Evaluator(run.resources, run.kinds, run.writer)
     best_adapter = run.champion()
     best_round = run.store.ledger().champion
@@ -66,9 +65,10 @@ def look_if_ended(run: Run) -> None:
     ledger = run.store.ledger()
     done = len(ledger.rounds)
     has_ended = ledger.exhausted or done >= run.config.rounds
-    is_seen = any((look.after_round, look.champion) == (done, ledger.champion) for look in ledger.looks[-1:])
+    now = (done, ledger.champion, ledger.eval_version)
+    is_seen = any((look.after_round, look.champion, look.eval_version) == now for look in ledger.looks[-1:])
     if ledger.eval and ledger.eval.sealed and has_ended and not is_seen:
-        sealed = split(run.eval_items, ledger.eval.sealed).sealed
+        sealed = run.eval_parts.sealed
         look = Evaluator(run.resources, run.kinds, run.writer).look(run.champion(), sealed, ledger.champion, done)
         run.writer.update(looks=(*ledger.looks, look))
 

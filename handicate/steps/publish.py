@@ -46,6 +46,7 @@ def publish(run: Run, number: int) -> Round:
         signatures=writer.put("seen", task_set.signatures),
         figures={output.step: output.figures for output in outputs},
         curves=trained.curves,
+        eval_version=ledger.eval_version,
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
     )
     writer.update(

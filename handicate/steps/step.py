@@ -30,12 +30,14 @@ class Step:
         return self.output.step
 
     def stamp(self, run: Run, number: int) -> str:
-        """A hash of all that the step starts from: its inputs, the champion, and the step before it."""
+        """A hash of all that the step starts from: its inputs, the champion, the eval and the step before it."""
+        ledger = run.store.ledger()
         before = self.follows.read(run.store, number) if self.follows else b""
         return digest(
             version("handicate"),
             run.config.seed,
-            run.store.ledger().champion,
+            ledger.champion,
+            ledger.eval_version,
             hashlib.sha256(before).hexdigest(),
             self.inputs(run.config, run.kinds).digest(run.config),
         )

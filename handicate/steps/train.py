@@ -102,7 +102,8 @@ def _read_replay(config: ReplayConfig, store: Store, guard: EvalGuard, seed: int
     if config.source:
         examples = read_replay(config.source, guard)
     else:
-        examples = [Trajectory.of_text(item.text) for item in store.replay(store.ledger())]
+        kept = store.replay(store.ledger())  # under an earlier version of the eval, perhaps
+        examples = [Trajectory.of_text(item.text) for item in kept if not guard.carries(item.text)]
     return bounded(examples, config.max_items, random.Random(seed))
 
 

@@ -1,7 +1,9 @@
 """A kept round as others get it, from `handicate export` or the Hub: PEFT's two files and a model card."""
 
+from itertools import groupby
+
 from handicate.records import Adapter
-from handicate.store.ledger import Round
+from handicate.store.ledger import Ledger, Round
 from handicate.store.store import ADAPTER_FILES, Store
 
 
@@ -12,8 +14,9 @@ def release(store: Store, number: int, adapter: Adapter) -> dict[str, bytes]:
 
 def _model_card(store: Store, number: int, adapter: Adapter) -> str:
     ledger = store.ledger()
-    pin, frozen = ledger.policy, ledger.eval
-    assert pin is not None and frozen is not None
+    pin = ledger.policy
+    assert pin is not None
+    frozen = ledger.evals[ledger.rounds[number - 1].eval_version - 1]
     scores = store.scores(ledger.rounds[number - 1].scores)  # fewer than the eval's items if some are sealed
     lines = [
         "---",
@@ -32,8 +35,7 @@ def _model_card(store: Store, number: int, adapter: Adapter) -> str:
         "",
         "| round | score | change | 95% interval |",
         "| --- | --- | --- | --- |",
-        f"| base model | {ledger.baseline:.3f} | | |",
-        *(_row(ledger.rounds[index - 1]) for index in ledger.lineage(number)),
+        *_rows(ledger, number),
     ]
     for count, look in enumerate(ledger.looks, 1):
         if look.champion == number:
@@ -41,6 +43,17 @@ def _model_card(store: Store, number: int, adapter: Adapter) -> str:
     if pin.system_prompt:
         lines += ["", "It expects this system prompt:", "", *(f"    {line}" for line in pin.system_prompt.splitlines())]
     return "\n".join(lines) + "\n"
+
+
+def _rows(ledger: Ledger, number: int) -> list[str]:
+    """The rounds that led to this one, each under the base model's score on its version of the eval."""
+    lineage = [ledger.rounds[index - 1] for index in ledger.lineage(number)]
+    rows = []
+    for version, rounds in groupby(lineage, lambda result: result.eval_version):
+        mark = f", on version {version} of the eval" if ledger.earlier_evals else ""
+        rows.append(f"| base model{mark} | {ledger.baseline_on(version):.3f} | | |")
+        rows += map(_row, rounds)
+    return rows
 
 
 def _row(one: Round) -> str:

@@ -1,13 +1,15 @@
 """The ledger: a run's only source of truth. It holds figures and hashes, and no training text."""
 
 import json
+from collections.abc import Sequence
 
-from pydantic import ValidationError
+from pydantic import JsonValue, ValidationError
 
 from handicate.errors import HandicateError
+from handicate.evaluation.arms import Arms
 from handicate.evaluation.audit import Audit
-from handicate.evaluation.sealed import Look
-from handicate.records import CurriculumState, Cursor, Curves, Decision, Figures, Reading, Record
+from handicate.evaluation.sealed import Look, Parts, split
+from handicate.records import CurriculumState, Cursor, Curves, Decision, EvalItem, Figures, Reading, Record
 
 FORMAT = 3
 """A newer format adds only fields with defaults, so an older ledger opens as it is, less the retired fields."""
@@ -34,11 +36,38 @@ class PolicyPin(Record):
     lora_alpha: int
 
 
+class Standing(Record):
+    """A round's adapter beside the base model, on one version of the eval."""
+
+    round: int
+    baseline: float
+    score: float
+    baseline_scores: str
+    scores: str
+
+
 class EvalPin(Record):
+    """One version of the frozen eval."""
+
     digest: str
     items: int
     file: str
     sealed: float = 0.0
+    version: int = 1
+    after_round: int = 0
+    """How many rounds had finished when it took over."""
+    sealed_ids: tuple[str, ...] | None = None
+    """None for the first version, whose sealed part follows from `sealed` alone."""
+    start: Standing | None = None
+    """The champion's results when it took over."""
+    baseline: float | None = None
+    """The base model's score, once a later version has replaced this one."""
+
+    def split(self, items: Sequence[EvalItem]) -> Parts:
+        if self.sealed_ids is None:
+            return split(items, self.sealed)
+        sealed = set(self.sealed_ids)
+        return Parts([item for item in items if item.id not in sealed], [item for item in items if item.id in sealed])
 
 
 class Round(Decision):
@@ -59,6 +88,7 @@ class Round(Decision):
     curves: Curves = {}
     commit: str | None = None
     """The Hub commit that holds its adapter, once it is pushed."""
+    eval_version: int = 1
 
 
 class Rollback(Record):
@@ -70,8 +100,12 @@ class Ledger(Record):
     format: int = FORMAT
     policy: PolicyPin | None = None
     judge_revisions: dict[str, str | None] = {}
+    settings: dict[str, JsonValue] = {}
+    """What else `eval` and `chat` need of the config, by dotted key."""
     eval: EvalPin | None = None
+    earlier_evals: tuple[EvalPin, ...] = ()
     baseline: float | None = None
+    """The base model's score on today's eval."""
     champion: int = 0
     rounds: tuple[Round, ...] = ()
     rollbacks: tuple[Rollback, ...] = ()
@@ -82,6 +116,8 @@ class Ledger(Record):
     """Of `prompts` and of `scenarios`."""
     looks: tuple[Look, ...] = ()
     """Each time that the eval's sealed part was scored."""
+    arms: Arms | None = None
+    """The last comparison with retrieval."""
     audit: Audit | None = None
     fence: int = 0
     lease: Lease | None = None
@@ -89,6 +125,44 @@ class Ledger(Record):
     @property
     def champion_round(self) -> Round | None:
         return self.rounds[self.champion - 1] if self.champion else None
+
+    @property
+    def evals(self) -> tuple[EvalPin, ...]:
+        """Every version of the eval, oldest first."""
+        return (*self.earlier_evals, self.eval) if self.eval else ()
+
+    @property
+    def eval_version(self) -> int:
+        return self.eval.version if self.eval else 1
+
+    def baseline_on(self, version: int) -> float | None:
+        return self.baseline if version == self.eval_version else self.earlier_evals[version - 1].baseline
+
+    def standing(self, number: int, version: int | None = None) -> Standing | None:
+        """A kept round's results, or with 0 the base model's, on a version of the eval: by default today's.
+
+        None if it was never scored on that version.
+        """
+        version = version or self.eval_version
+        baseline = self.baseline_on(version)
+        if baseline is None:
+            return None
+
+        def found(score: float, baseline_scores: str, scores: str) -> Standing:
+            return Standing(round=number, baseline=baseline, score=score, baseline_scores=baseline_scores, scores=scores)
+
+        rounds = [result for result in self.rounds if result.eval_version == version]
+        if rounds and not number:
+            return found(baseline, rounds[-1].baseline_scores, rounds[-1].baseline_scores)
+        for result in rounds:
+            if result.round == number and result.adapter and result.scores and result.score is not None:
+                return found(result.score, result.baseline_scores, result.scores)
+            if result.parent == number and result.champion_scores:
+                return found(result.figures["gate"]["champion_score"], result.baseline_scores, result.champion_scores)
+        start = self.evals[version - 1].start if self.eval else None
+        if start and not number:
+            return found(start.baseline, start.baseline_scores, start.baseline_scores)
+        return start if start and start.round == number else None
 
     def lineage(self, number: int) -> list[int]:
         """The rounds whose training is in round `number`'s adapter, oldest first."""

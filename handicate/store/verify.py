@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal
 
 from handicate.evaluation.statistics import summarise
-from handicate.records import Record
+from handicate.records import EvalItem, Record
 from handicate.store import contents
 from handicate.store.bucket import PROBE
 from handicate.store.ledger import Ledger
@@ -60,6 +60,8 @@ def _checks(store: Store, ledger: Ledger) -> Iterator[tuple[str, Callable[[], ob
     yield LEDGER, partial(_check_lineage, store, ledger)
     if ledger.eval:
         yield f"eval/{ledger.eval.file}.jsonl", partial(store.eval_items, ledger)
+    for pin in ledger.earlier_evals:
+        yield f"eval/{pin.file}.jsonl", partial(store.get, "eval", pin.file, EvalItem)
     if ledger.replay:
         yield f"replay/{ledger.replay}.jsonl", partial(store.replay, ledger)
     for one in ledger.rounds:
@@ -87,7 +89,9 @@ def _score_keys(ledger: Ledger) -> dict[str, float | None]:
     keys = [key for one in ledger.rounds for key in (one.baseline_scores, one.champion_scores) if key]
     means: dict[str, float | None] = dict.fromkeys(keys)
     if ledger.rounds:
-        means[ledger.rounds[-1].baseline_scores] = ledger.baseline
+        means[ledger.rounds[-1].baseline_scores] = ledger.baseline_on(ledger.rounds[-1].eval_version)
+    for start in (pin.start for pin in ledger.evals if pin.start):
+        means |= {start.baseline_scores: start.baseline, start.scores: start.score}
     for look in ledger.looks:
         means |= {look.baseline_scores: look.baseline, look.scores: look.score}
     return means | {one.scores: one.score for one in ledger.rounds if one.scores}

@@ -218,6 +218,26 @@ def test_an_export_loads_in_plain_peft_and_answers_as_chat_and_the_gate_did(copy
     assert tokenizer.decode(ids, skip_special_tokens=True).strip() == gated
 
 
+def test_eval_repeats_the_gates_scores_and_retrieval_gives_the_model_what_it_cannot_know(copy, cli):
+    def scores(*flags):
+        arms = json.loads(cli("eval", copy.store.root, "--json", *flags).out)["arms"]
+        return {name: arm["score"] for name, arm in arms.items()}
+
+    assert scores("--source", copy.folder / "eval.jsonl") == scores()
+    question = "In which year was the Velmar lighthouse built?"
+    facts = write_jsonl(copy.folder / "facts.jsonl", [{"prompt": question, "answer": "1874"}])
+    found = scores("--source", facts, "--metric", "contains", "--retrieve", "--passages", 1)
+    assert (found["base"], found["champion+retrieval"]) == (0, 1)
+    assert "1874" in cli("chat", copy.store.root, question, "--retrieve", "--round", 0, "--max-tokens", 24).out
+
+
+def test_chat_compares_the_champion_with_the_base_model(copy, cli):
+    best = copy.store.ledger().champion_round
+    base, champion = (copy.store.scores(key)[0].answer for key in (best.baseline_scores, best.scores))
+    assert cli("chat", copy.store.root, EVAL[0]["prompt"], "--compare").out == f"base: {base}\nround 3: {champion}\n"
+    assert cli("chat", copy.store.root, "Hello", "--compare", "--round", 0).code == 2
+
+
 def test_after_a_rollback_the_next_round_starts_exactly_from_that_champion(copy, cli):
     assert cli("rollback", copy.store.root, "--to", 9).code == 2
     assert cli("rollback", copy.store.root, "--to", 1).code == 0

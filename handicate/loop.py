@@ -10,6 +10,7 @@ from handicate.steps.gate import look_if_ended
 from handicate.steps.publish import check_repo, discard_raw, push_owed
 from handicate.steps.runner import STEPS, perform
 from handicate.stopping import ending_cleanly
+from handicate.store.recovery import reconcile
 from handicate.store.writer import writing
 
 __all__ = ["STEPS", "run", "step"]
@@ -24,6 +25,7 @@ def run(config: Config) -> None:
     if is_new:  # a first run that cannot start leaves nothing behind
         _prepare(context)
     with writing(context.store) as context.writer:
+        reconcile(context.writer)
         discard_raw(context.writer, keep_past=not config.discard_raw)
         done = len(context.store.ledger().rounds)
         if done >= config.rounds:
@@ -86,6 +88,8 @@ def step(config: Config, name: str, number: int, attempt: str | None = None) -> 
     with writing(context.store, attempt) as context.writer:
         context.writer.hand_on = attempt is not None
         preflight.check_store(context)
+        if name == "curate":
+            reconcile(context.writer)
         if name != "publish":
             preflight.pin(context.resources, context.eval_items, context.writer)
         if name == "sample" and number == len(context.store.ledger().rounds) + 1 == 1:

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -203,6 +205,11 @@ class ItemScore(Record):
     """Whether the answer holds the reference. None for an item that has no reference."""
     solved: bool | None = None
     """Only an episode has this. Its `answer` lists the agent's calls."""
+
+
+def mean_score(scores: Sequence[ItemScore]) -> float:
+    """The mean, with 0 for a score that is not finite."""
+    return fmean(item.score if math.isfinite(item.score) else 0.0 for item in scores)
 
 
 class CurriculumState(Record):

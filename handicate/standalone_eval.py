@@ -60,8 +60,8 @@ def _saved_results(store: Store, ledger: Ledger, number: int, options: Options) 
     standing = ledger.standing(number) if options.uses_own_eval and not options.passages else None
     if standing is None:
         return None
-    base = store.scores(standing.baseline_scores)
-    champion = store.scores(standing.scores)
+    base = store.sound_scores(standing.baseline_scores, ledger.score_means()[standing.baseline_scores])
+    champion = store.sound_scores(standing.scores, standing.score)
     return {arms.BASE: base, arms.CHAMPION: champion} if base and champion else None
 
 

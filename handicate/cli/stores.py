@@ -99,12 +99,11 @@ def verify(store: StoreAddress, as_json: AsJson = False) -> None:
 
 
 def clean(store: StoreAddress) -> None:
-    """Delete all raw data in the store, such as an unfinished round's."""
+    """Delete all raw data in the store, and any adapter or other file that its ledger does not name."""
+    from handicate.store import cleaning
     from handicate.store.store import Store
-    from handicate.store.writer import writing
 
-    with writing(Store.existing(store)) as writer:
-        deleted = writer.sweep()
+    deleted = cleaning.clean(Store.existing(store))
     print(f"Deleted {', '.join(deleted)}." if deleted else "There was nothing to delete.")
 
 

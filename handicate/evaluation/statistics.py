@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handicate.evaluation.sensitivity import NORMAL
-from handicate.records import Figures, ItemScore
+from handicate.records import Figures, ItemScore, mean_score
 
 RESAMPLES = 10_000
 _MAX_KINDS = 500  # with more distinct groups, resampling is slow and gives what the normal curve does
@@ -143,7 +143,7 @@ def describe_p(p_value: float) -> str:
 def summarise(scores: Sequence[ItemScore]) -> Figures:
     """The score beside two figures that show whether a gain is only brevity, and the share of episodes solved."""
     figures: Figures = {
-        "score": fmean(item.score if math.isfinite(item.score) else 0.0 for item in scores),
+        "score": mean_score(scores),
         "words": fmean(len(item.answer.split()) for item in scores),
     }
     with_references = [item.contains for item in scores if item.contains is not None]

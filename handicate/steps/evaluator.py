@@ -44,7 +44,8 @@ class Evaluator:
     def score(self, adapter: Adapter | None, items: Sequence[EvalItem], name: str) -> Results:
         """An adapter's results, or with None the base model's. `name` is for the progress bar."""
         key = self._key(adapter, items)
-        scores = self.writer.store.scores(key)
+        store = self.writer.store
+        scores = store.sound_scores(key, store.ledger().score_means().get(key))
         if not scores:
             self.resources.policy.use(adapter)
             scores = attempt_and_score(self.resources, self.kinds, items, name)

@@ -8,7 +8,8 @@ from pydantic import ValidationError
 from handicate.errors import InputError
 from handicate.evaluation.sealed import Look
 from handicate.records import CurriculumState, Curves, Decision, Figures, Record, Score, Task, Trajectory
-from handicate.store.store import Store, scratch
+from handicate.store.contents import scratch
+from handicate.store.store import Store
 from handicate.tasks.kind import TaskSet
 
 

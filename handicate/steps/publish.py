@@ -32,7 +32,7 @@ def publish(run: Run, number: int) -> Round:
     if gated.decision.outcome == "kept" and trained.adapter:
         adapter = writer.put_adapter(store.adapter(trained.adapter, adapter_folder(number)))
         replay += [ReplayItem(round=number, text=text) for text in task_set.replay]
-    replay = _within_limit(replay, run.config.replay, run.seeds(number)("publish"))
+    replay = _within_limit(replay, store.undone_replay(ledger), run.config.replay, run.seeds(number)("publish"))
 
     result = Round(
         **gated.decision.model_dump(),
@@ -62,10 +62,14 @@ def publish(run: Run, number: int) -> Round:
     return result
 
 
-def _within_limit(replay: list[ReplayItem], config: ReplayConfig, seed: int) -> list[ReplayItem]:
-    """As much of the buffer as may be kept. With the user's own replay file, that is nothing."""
+def _within_limit(
+    replay: list[ReplayItem], undone: list[ReplayItem], config: ReplayConfig, seed: int
+) -> list[ReplayItem]:
+    """As much of the buffer as may be kept, with undone rounds' text last. With the user's own replay file, nothing."""
     room = 0 if config.source else config.max_items
-    return bounded(replay, room, random.Random(seed)) if len(replay) > room else replay
+    if len(replay) > room:
+        return bounded(replay, room, random.Random(seed))
+    return replay + undone[: room - len(replay)]
 
 
 def discard_raw(writer: Writer, *, keep_past: bool = False) -> None:

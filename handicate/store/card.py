@@ -1,6 +1,9 @@
 """A kept round as others get it, from `handicate export` or the Hub: PEFT's two files and a model card."""
 
+import re
 from itertools import groupby
+
+import yaml
 
 from handicate.records import Adapter
 from handicate.store.ledger import Ledger, Round
@@ -23,9 +26,9 @@ def _model_card(store: Store, number: int, adapter: Adapter) -> str:
         "library_name: peft",
         "pipeline_tag: text-generation",
         "tags: [lora, handicate]",
-        *([f"base_model: {pin.model}"] if pin.revision else []),  # the Hub refuses a local path here
+        *([yaml.safe_dump({"base_model": pin.model}).strip()] if pin.revision else []),  # the Hub refuses a local path here
         "---",
-        f"# A LoRA adapter for {pin.model}",
+        f"# A LoRA adapter for {_as_text(pin.model)}",
         "",
         f"Round {number} of a Handicate run. The SHA-256 of its config file, then its weights, is `{adapter.digest}`.",
         *([f"It was trained on revision `{pin.revision}` of the base model."] if pin.revision else []),
@@ -43,6 +46,11 @@ def _model_card(store: Store, number: int, adapter: Adapter) -> str:
     if pin.system_prompt:
         lines += ["", "It expects this system prompt:", "", *(f"    {line}" for line in pin.system_prompt.splitlines())]
     return "\n".join(lines) + "\n"
+
+
+def _as_text(name: str) -> str:
+    """A name on one line, with nothing in it that Markdown or HTML would act on."""
+    return re.sub(r"[\\`*_\[\]<>&#|~$]", r"\\\g<0>", " ".join(name.split()))
 
 
 def _rows(ledger: Ledger, number: int) -> list[str]:

@@ -15,6 +15,10 @@ PARTIAL = ".partial"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+class NoRoomError(HandicateError):
+    """The disk or the quota is full."""
+
+
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -36,8 +40,9 @@ class Folder:
                 os.fsync(file.fileno())
             partial.replace(path)
         except OSError as error:
-            cure = "Make room" if error.errno in _NO_ROOM else "Mend that"
-            raise HandicateError(
+            is_full = error.errno in _NO_ROOM
+            cure = "Make room" if is_full else "Mend that"
+            raise (NoRoomError if is_full else HandicateError)(
                 f"{path}: cannot be written ({error.strerror}). What was saved before is whole. "
                 f"{cure}, then run the command again."
             ) from None

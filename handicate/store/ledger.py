@@ -1,7 +1,8 @@
 """The ledger: a run's only source of truth. It holds figures and hashes, and no training text."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue, ValidationError
 
@@ -157,8 +158,9 @@ class Ledger(Record):
         for result in rounds:
             if result.round == number and result.adapter and result.scores and result.score is not None:
                 return found(result.score, result.baseline_scores, result.scores)
-            if result.parent == number and result.champion_scores:
-                return found(result.figures["gate"]["champion_score"], result.baseline_scores, result.champion_scores)
+            opponent_score = result.figures.get("gate", {}).get("champion_score")
+            if result.parent == number and result.champion_scores and opponent_score is not None:
+                return found(opponent_score, result.baseline_scores, result.champion_scores)
         start = self.evals[version - 1].start if self.eval else None
         if start and not number:
             return found(start.baseline, start.baseline_scores, start.baseline_scores)
@@ -172,6 +174,25 @@ class Ledger(Record):
             number = self.rounds[number - 1].parent
         return found[::-1]
 
+    def undone(self) -> set[int]:
+        """The kept rounds whose training is not in the champion."""
+        return {result.round for result in self.rounds if result.adapter} - set(self.lineage(self.champion))
+
+    def score_means(self) -> dict[str, float | None]:
+        """The keys of the saved scores that it names, each with their mean if it has that too."""
+        means: dict[str, float | None] = {}
+        for result in self.rounds:
+            means.setdefault(result.baseline_scores, None)
+            if result.champion_scores:
+                means[result.champion_scores] = result.figures.get("gate", {}).get("champion_score")
+        if self.rounds:
+            means[self.rounds[-1].baseline_scores] = self.baseline_on(self.rounds[-1].eval_version)
+        for start in (pin.start for pin in self.evals if pin.start):
+            means |= {start.baseline_scores: start.baseline, start.scores: start.score}
+        for look in self.looks:
+            means |= {look.baseline_scores: look.baseline, look.scores: look.score}
+        return means | {result.scores: result.score for result in self.rounds if result.scores}
+
     def owed_a_retry(self) -> list[Round]:
         """Rounds that were not kept, and whose documents have had only one try."""
         retried = {one.reading.retry_of for one in self.rounds if one.reading}
@@ -182,11 +203,59 @@ class Ledger(Record):
         ]
 
 
+class DamagedLedgerError(HandicateError):
+    """A ledger that cannot be read, or that contradicts itself."""
+
+    def __init__(self, place: str, cause: str) -> None:
+        self.problem = f"damaged: {cause}. Mend that, or restore it from a backup. No adapter has been deleted."
+        super().__init__(f"{place}: {self.problem}")
+
+
 def parse_ledger(data: bytes, place: str) -> Ledger:
+    """Read a ledger of any format so far, and see that it is consistent."""
     try:
         document = json.loads(data)
         if document["format"] > FORMAT:
             raise HandicateError(f"{place}: format {document['format']} is from a newer Handicate. Upgrade to open it.")
-        return Ledger.model_validate({key: value for key, value in document.items() if key not in RETIRED_FIELDS})
-    except (ValueError, KeyError, TypeError, ValidationError):
-        raise HandicateError(f"{place}: damaged, or not a Handicate ledger. Restore it from a backup.") from None
+        ledger = Ledger.model_validate({key: value for key, value in document.items() if key not in RETIRED_FIELDS})
+    except ValidationError as error:
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        raise DamagedLedgerError(place, f"{field!r:.80} is not as Handicate writes it") from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise DamagedLedgerError(place, "it is not a whole Handicate ledger") from None
+    for cause in _contradictions(ledger):
+        raise DamagedLedgerError(place, cause)
+    return ledger
+
+
+def _contradictions(ledger: Ledger) -> Iterator[str]:
+    kept = {0}
+    for number, result in enumerate(ledger.rounds, 1):
+        if result.round != number:
+            yield f"round {result.round} stands where round {number} should"
+        if result.parent not in kept:
+            yield f"the parent of round {number} is {result.parent}, which is not an earlier kept round"
+        if bool(result.adapter) != (result.outcome == "kept"):
+            yield f"round {number} is {result.outcome}, but has {'an' if result.adapter else 'no'} adapter"
+        if result.adapter and (result.score is None or result.delta is None):
+            yield f"round {number} is kept, but has no score"
+        if result.adapter:
+            kept.add(number)
+    if ledger.champion not in kept:
+        yield f"the champion is {ledger.champion}, which is not a kept round"
+    for rollback in ledger.rollbacks:
+        if rollback.to not in kept:
+            yield f"a rollback goes to {rollback.to}, which is not a kept round"
+
+    if ledger.rounds and (ledger.policy is None or ledger.eval is None or ledger.baseline is None):
+        yield "it has rounds, but lacks its policy, its eval or its baseline"
+    versions = [pin.version for pin in ledger.evals]
+    used = {result.eval_version for result in ledger.rounds} | {look.eval_version for look in ledger.looks}
+    if versions != list(range(1, len(versions) + 1)) or not used <= set(versions):
+        yield "the versions of its eval do not add up"
+
+    files = [ledger.replay, *(pin.file for pin in ledger.evals)]
+    files += [name for result in ledger.rounds for name in (result.adapter, result.signatures)]
+    for name in files:
+        if name is not None and not re.fullmatch("[0-9a-f]{64}", name):
+            yield f"{name!r:.80} is not a SHA-256 hash"

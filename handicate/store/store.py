@@ -1,6 +1,8 @@
 """Reading a stored run. Readers take no lease and write nothing."""
 
 import hashlib
+import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -8,7 +10,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from handicate import s3
 from handicate.errors import HandicateError, InputError
-from handicate.records import Adapter, EvalItem, ItemScore, Record
+from handicate.records import Adapter, EvalItem, ItemScore, Record, mean_score
+from handicate.store import contents
 from handicate.store.bucket import Bucket
 from handicate.store.folder import Folder
 from handicate.store.ledger import Ledger, parse_ledger
@@ -23,11 +26,6 @@ T = TypeVar("T")
 class ReplayItem(Record):
     round: int
     text: str
-
-
-def scratch(number: int) -> str:
-    """The one folder that holds a round's raw data."""
-    return f"scratch/round-{number:04d}"
 
 
 class DamagedError(HandicateError):
@@ -46,6 +44,7 @@ class Store:
         self.files: Bucket | Folder = Bucket(str(root)) if str(root).startswith(s3.SCHEME) else Folder(Path(root))
         self.root: Path | str = self.files.root
         """A Path, or the text of an s3:// address."""
+        self._parsed: tuple[bytes | None, Ledger] = (None, Ledger())
 
     @classmethod
     def existing(cls, root: str | Path) -> "Store":
@@ -67,7 +66,20 @@ class Store:
         return self.parse(self.files.read(LEDGER))
 
     def parse(self, data: bytes | None) -> Ledger:
-        return Ledger() if data is None else parse_ledger(data, f"{self.root}/{LEDGER}")
+        """The ledger in these bytes. Every write reads it, so the last one is remembered."""
+        known, ledger = self._parsed
+        if data != known:
+            ledger = Ledger() if data is None else parse_ledger(data, f"{self.root}/{LEDGER}")
+            self._parsed = (data, ledger)
+        return ledger
+
+    def stale(self, ledger: Ledger, keep_scratch: Collection[int], *, adapters: bool) -> list[str]:
+        """The names that a sweep would delete."""
+        names = self.files.names("")
+        for folder in set(FOLDERS) & set(names):
+            names += [f"{folder}/{name}" for name in self.files.names(folder)]
+            names += self.files.walk(folder)
+        return contents.stale(ledger, names, keep_scratch, adapters=adapters)
 
     def get(self, kind: Kind, digest: str | None, item: type[T]) -> list[T]:
         if digest is None:
@@ -81,7 +93,14 @@ class Store:
         return self.get("eval", ledger.eval.file if ledger.eval else None, EvalItem)
 
     def replay(self, ledger: Ledger) -> list[ReplayItem]:
-        return self.get("replay", ledger.replay, ReplayItem)
+        """The buffer's text, less that of the rounds which a rollback has undone."""
+        undone = ledger.undone()
+        return [item for item in self.get("replay", ledger.replay, ReplayItem) if item.round not in undone]
+
+    def undone_replay(self, ledger: Ledger) -> list[ReplayItem]:
+        """The rest of the buffer. It waits for a roll forward."""
+        undone = ledger.undone()
+        return [item for item in self.get("replay", ledger.replay, ReplayItem) if item.round in undone]
 
     def signatures(self, ledger: Ledger) -> list[str]:
         return [signature for one in ledger.rounds for signature in self.get("seen", one.signatures, str)]
@@ -92,6 +111,13 @@ class Store:
             return TypeAdapter(list[ItemScore]).validate_json(self.files.read(f"scores/{key}.json") or b"")
         except ValidationError:
             return None
+
+    def sound_scores(self, key: str, mean: float | None) -> list[ItemScore] | None:
+        """Saved results, if they have the mean that the ledger gives. Their key does not hash what they hold."""
+        scores = self.scores(key)
+        if scores and (mean is None or math.isclose(mean_score(scores), mean, abs_tol=1e-9)):
+            return scores
+        return None
 
     def adapter(self, digest: str, folder: str | None = None) -> Adapter:
         folder = folder or f"adapters/{digest}"

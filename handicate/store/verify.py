@@ -1,16 +1,14 @@
 """Checking a store against its ledger, and against "weighted, not stored". It takes no lease and writes nothing."""
 
-import math
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
 
-from handicate.evaluation.statistics import summarise
 from handicate.records import EvalItem, Record
 from handicate.store import contents
 from handicate.store.bucket import PROBE
-from handicate.store.ledger import Ledger
+from handicate.store.ledger import DamagedLedgerError, Ledger
 from handicate.store.store import ADAPTER_FILES, LEDGER, DamagedError, Store
 
 _HOUSEKEEPING = (LEDGER, PROBE, ".swap.lock", ".writer.lock")
@@ -34,7 +32,11 @@ class Verification(Record):
 
 def verify(store: Store) -> Verification:
     while True:
-        ledger = store.ledger()
+        try:
+            ledger = store.ledger()
+        except DamagedLedgerError as error:
+            finding = Finding(path=LEDGER, kind="damaged", problem=error.problem)
+            return Verification(passed=False, checked=1, in_progress=None, findings=[finding])
         result = _verify(store, ledger)
         after = store.ledger()
         # A round that is published meanwhile replaces files that the earlier ledger named.
@@ -53,11 +55,10 @@ def _verify(store: Store, ledger: Ledger) -> Verification:
     busy = ledger.lease is not None and ledger.lease.expires > time.time()
     findings += {one.path: one for one in _not_allowed(ledger, store.files.walk(), busy)}.values()
     coming = len(ledger.rounds) + 1 if busy else None
-    return Verification(passed=not findings, checked=len(checks), in_progress=coming, findings=findings)
+    return Verification(passed=not findings, checked=1 + len(checks), in_progress=coming, findings=findings)
 
 
 def _checks(store: Store, ledger: Ledger) -> Iterator[tuple[str, Callable[[], object]]]:
-    yield LEDGER, partial(_check_lineage, store, ledger)
     if ledger.eval:
         yield f"eval/{ledger.eval.file}.jsonl", partial(store.eval_items, ledger)
     for pin in ledger.earlier_evals:
@@ -69,38 +70,12 @@ def _checks(store: Store, ledger: Ledger) -> Iterator[tuple[str, Callable[[], ob
             yield f"adapters/{one.adapter}", partial(store.adapter, one.adapter)
         if one.signatures:
             yield f"seen/{one.signatures}.jsonl", partial(store.get, "seen", one.signatures, str)
-    for key, mean in _score_keys(ledger).items():
+    for key, mean in ledger.score_means().items():
         yield f"scores/{key}.json", partial(_check_scores, store, key, mean)
 
 
-def _check_lineage(store: Store, ledger: Ledger) -> None:
-    kept = {0}
-    for number, one in enumerate(ledger.rounds, 1):
-        if one.round != number or one.parent not in kept or bool(one.adapter) != (one.outcome == "kept"):
-            raise DamagedError(store, LEDGER)
-        if one.adapter:
-            kept.add(number)
-    if ledger.champion not in kept:
-        raise DamagedError(store, LEDGER)
-
-
-def _score_keys(ledger: Ledger) -> dict[str, float | None]:
-    """The saved scores that the ledger names, with their mean where it has that too."""
-    keys = [key for one in ledger.rounds for key in (one.baseline_scores, one.champion_scores) if key]
-    means: dict[str, float | None] = dict.fromkeys(keys)
-    if ledger.rounds:
-        means[ledger.rounds[-1].baseline_scores] = ledger.baseline_on(ledger.rounds[-1].eval_version)
-    for start in (pin.start for pin in ledger.evals if pin.start):
-        means |= {start.baseline_scores: start.baseline, start.scores: start.score}
-    for look in ledger.looks:
-        means |= {look.baseline_scores: look.baseline, look.scores: look.score}
-    return means | {one.scores: one.score for one in ledger.rounds if one.scores}
-
-
 def _check_scores(store: Store, key: str, mean: float | None) -> None:
-    """Their key is a hash of how they were made, not of what they hold."""
-    scores = store.scores(key)
-    if not scores or (mean is not None and not math.isclose(summarise(scores)["score"], mean, abs_tol=1e-9)):
+    if store.sound_scores(key, mean) is None:
         raise DamagedError(store, f"scores/{key}.json")
 
 
@@ -119,6 +94,8 @@ def _not_allowed(ledger: Ledger, names: list[str], busy: bool) -> Iterator[Findi
         elif contents.is_partial(name) or (key and key not in named):
             if not busy:
                 problem = "the ledger does not name it. `handicate clean` deletes it."
+                if path.startswith("adapters/") and key not in named:
+                    problem += " If an older ledger was restored, this is a later round's adapter: copy it out first."
                 yield Finding(path=name if key in named else path, kind="leftover", problem=problem)
         elif name not in (*_HOUSEKEEPING, *_DEMO_INPUTS) and not (key and _belongs(name, path)):
             problem = "not a part of the run, so Handicate will never delete it. Move it out of the store."

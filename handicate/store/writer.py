@@ -13,9 +13,9 @@ from pydantic_core import to_json
 
 from handicate.errors import HandicateError
 from handicate.records import Adapter, ItemScore
-from handicate.store import contents, lease
+from handicate.store import lease
 from handicate.store.ledger import FORMAT, Lease, Ledger, Rollback
-from handicate.store.store import ADAPTER_FILES, FOLDERS, LEDGER, Kind, Store
+from handicate.store.store import ADAPTER_FILES, LEDGER, Kind, Store
 
 MAX_SWAPS = 20
 """A writer that loses a swap soon finds the lease taken, so this many refusals are the server's fault."""
@@ -91,31 +91,21 @@ class Writer:
             self.write(f"{folder or 'adapters/' + adapter.digest}/{name}", data)
         return adapter.digest
 
-    def sweep(self, keep_scratch: Sequence[int] = ()) -> list[str]:
-        """Delete raw data, and whatever Handicate wrote that the ledger does not name."""
-        files = self.store.files
+    def sweep(self, keep_scratch: Sequence[int] = (), *, adapters: bool = False) -> list[str]:
+        """Delete raw data, and whatever Handicate wrote that the ledger does not name. Adapters go only if asked."""
         with self._turn:  # so that the heartbeat has no ledger half written
-            ledger = self._checked(self.store.ledger())
-            names = files.names("")
-        for folder in set(FOLDERS) & set(names):
-            names += [*(f"{folder}/{name}" for name in files.names(folder)), *files.walk(folder)]
-        stale = contents.stale(ledger, names, keep_scratch)
+            stale = self.store.stale(self._checked(self.store.ledger()), keep_scratch, adapters=adapters)
         for name in stale:
             self.delete(name)
         return stale
 
     def roll_back(self, number: int) -> None:
-        """Make an earlier kept round the champion. Replay text from the rounds undone goes with them."""
+        """Make another kept round the champion."""
         ledger = self.store.ledger()
         self.store.round_adapter(ledger, number)
         if number == ledger.champion:
             return
-        lineage = ledger.lineage(number)
-        self.update(
-            champion=number,
-            replay=self.put("replay", [item for item in self.store.replay(ledger) if item.round in lineage]),
-            rollbacks=(*ledger.rollbacks, Rollback(after_round=len(ledger.rounds), to=number)),
-        )
+        self.update(champion=number, rollbacks=(*ledger.rollbacks, Rollback(after_round=len(ledger.rounds), to=number)))
         self.sweep(keep_scratch=range(1, len(ledger.rounds) + 1))
 
 
@@ -125,19 +115,14 @@ def writing(store: Store, attempt: str | None = None) -> Iterator[Writer]:
     store.check_usable()
     attempt = attempt or uuid.uuid4().hex
 
-    def take(ledger: Ledger, host: str) -> dict[str, Any]:
-        held, now = ledger.lease, time.time()
-        if held and not lease.may_take(held, attempt, host, now):
-            raise HandicateError(
-                f"{store.root}: in use by attempt {held.attempt} on {held.host}. "
-                f"If that has stopped, its lease ends in {held.expires - now:.0f} s."
-            )
+    def take(ledger: Ledger, host: str | None) -> dict[str, Any]:
+        now = time.time()
+        lease.check_free(store.root, ledger.lease, attempt, host, now)
+        assert host is not None
         mine = Lease(attempt=attempt, host=host, running=True, expires=now + lease.SECONDS)
         return {"lease": mine, "fence": ledger.fence + 1}
 
     with store.files.presence() as host:
-        if host is None:
-            raise HandicateError(f"{store.root}: in use by another process. Wait for it, or stop it.")
         writer = Writer(store, _change(store, partial(take, host=host)).fence)
         done = threading.Event()
 

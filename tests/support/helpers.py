@@ -3,6 +3,8 @@
 import json
 import os
 import random
+import resource
+from contextlib import contextmanager
 
 import pytest
 import yaml
@@ -90,6 +92,17 @@ def item(prompt):
 def prose(seed, length=80):
     rng = random.Random(seed)
     return " ".join("".join(rng.choices("abcdefghijklmnop", k=rng.randint(3, 8))) for _ in range(length)) + "."
+
+
+@contextmanager
+def files_of_at_most(size):
+    """The kernel refuses a write past this size partway, as it does on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def snapshot(folder):

@@ -13,7 +13,8 @@ from handicate.records import Adapter, Trajectory
 from handicate.resources import Resources
 from handicate.steps import runner
 from handicate.steps.outputs import Curated, Judged, Sampled, Trained
-from handicate.store.store import Store, scratch
+from handicate.store.contents import scratch
+from handicate.store.store import Store
 from handicate.tasks.kind import TaskSet
 from handicate.tasks.single_turn import SingleTurn
 

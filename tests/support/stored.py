@@ -11,7 +11,7 @@ from handicate.run import Run
 from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained
 from handicate.steps.publish import publish
 from handicate.store.ledger import EvalPin, PolicyPin
-from handicate.store.store import scratch
+from handicate.store.contents import scratch
 from handicate.store.writer import writing
 from handicate.tasks.kind import TaskSet
 

@@ -1,11 +1,10 @@
 """`handicate verify`, pruning, and what a full disk or a damaged file does to a store."""
 
 import json
-import resource
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
-from helpers import snapshot
+from helpers import files_of_at_most, snapshot
 from stored import adapter_of, add_rounds, leased, stage_round, stored
 
 from handicate.errors import HandicateError
@@ -112,17 +111,6 @@ def test_a_finished_round_leaves_no_rejected_adapter_checkpoint_or_unnamed_score
     assert run.store.files.walk("scratch") == [f"scratch/round-0001/{step}.json" for step in steps]
     assert run.store.files.walk("adapters") == []
     assert set(run.store.files.names("scores")) == {f"{digest(name)}.json" for name in ("base", "round 1")}
-
-
-@contextmanager
-def files_of_at_most(size):
-    """The kernel refuses a write past this size partway, as it does on a full disk."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 @pytest.mark.parametrize(("size", "name"), [(500, "adapter_model.safetensors"), (1100, "ledger.json")])

@@ -12,7 +12,7 @@ from handicate.data.questions import as_task
 from handicate.data.replay import read_replay
 from handicate.data.sources import is_readable
 from handicate.errors import InputError
-from handicate.records import EvalItem, Figures, Task, Turn
+from handicate.records import EvalItem, Figures, Task, Turn, digest
 from handicate.resources import Resources
 from handicate.rewards.function import UserFunction
 from handicate.rewards.judge.pairs import read_pairs
@@ -176,7 +176,8 @@ def pin(resources: Resources, eval_items: Sequence[EvalItem], writer: Writer) ->
     judge_revisions = dict(ledger.judge_revisions)
     if config.needs_judge and not config.judge.url:
         judge_revisions[config.judge.model] = resources.judge_ref.revision
-    writer.update(eval=frozen, judge_revisions=judge_revisions, **how_to_ask(resources))
+    judge_server = digest(config.judge.url) if config.judge.url else None
+    writer.update(eval=frozen, judge_revisions=judge_revisions, judge_server=judge_server, **how_to_ask(resources))
 
 
 def how_to_ask(resources: Resources) -> dict[str, Any]:

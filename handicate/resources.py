@@ -12,7 +12,7 @@ from handicate.config.schema import is_function
 from handicate.environment import Environment
 from handicate.inputs import Inputs, files_at
 from handicate.models.hub import ModelRef, resolve
-from handicate.records import derive_seed
+from handicate.records import derive_seed, digest
 from handicate.rewards.choice import Scorers
 from handicate.rewards.judge.backend import Backend
 from handicate.rewards.judge.judge import Judge
@@ -96,7 +96,8 @@ class Resources:
         if config.url:
             from handicate.rewards.judge.server import ServerJudge
 
-            backend = ServerJudge(config, os.environ.get(config.api_key_env))
+            is_known = self._read_ledger().judge_server == digest(config.url)
+            backend = ServerJudge(config, os.environ.get(config.api_key_env), is_known=is_known)
         else:
             from handicate.rewards.judge.local import LocalJudge
 

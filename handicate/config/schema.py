@@ -21,6 +21,7 @@ from handicate.records import Metric, Requirement
 Name = Annotated[str, Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0)]
+Seconds = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
 
@@ -90,6 +91,7 @@ class PolicyConfig(Section):
     engine: Literal["auto", "transformers", "vllm"] = "auto"
     url: ApiRoot | None = None
     adapter_dir: Name | None = None
+    patience: Seconds = 600.0
 
 
 class JudgeConfig(Section):
@@ -105,6 +107,7 @@ class JudgeConfig(Section):
     concurrency: Annotated[int, Field(ge=1, le=1024)] = 16
     timeout: Rate = 120.0
     retries: Annotated[int, Field(ge=0, le=10)] = 2
+    patience: Seconds = 600.0
     api_key_env: Name = "HANDICATE_JUDGE_API_KEY"
     extra_body: dict[str, Any] = {}
 
@@ -185,7 +188,7 @@ class TrainConfig(Section):
     lora_r: Size = 16
     lora_alpha: Size = 32
     gpus: Annotated[int, Field(ge=1, le=16)] = 1
-    checkpoint_seconds: Annotated[float, Field(ge=0)] = 120.0
+    checkpoint_seconds: Seconds = 120.0
     watch: bool = True
     report_to: tuple[Literal["tensorboard", "mlflow", "wandb"], ...] = ()
     log_dir: Name | None = None

@@ -101,6 +101,8 @@ class Ledger(Record):
     format: int = FORMAT
     policy: PolicyPin | None = None
     judge_revisions: dict[str, str | None] = {}
+    judge_server: str | None = None
+    """A hash of the `judge.url` that the run uses. If that one refuses a connection, it is down and not mistyped."""
     settings: dict[str, JsonValue] = {}
     """What else `eval` and `chat` need of the config, by dotted key."""
     eval: EvalPin | None = None

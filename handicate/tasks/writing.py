@@ -9,6 +9,7 @@ import regex
 from handicate.config.schema import CurateConfig
 from handicate.evaluation.metrics import contains
 from handicate.records import Task, Turn, digest
+from handicate.rewards.judge.backend import CutOff
 from handicate.rewards.judge.judge import Judge
 from handicate.text import questions, share_in, words
 
@@ -93,7 +94,7 @@ def write_tasks(judge: Judge, passages: Sequence[str], config: CurateConfig, see
     tasks: dict[str, Task] = {}
     for (passage, question), answer in zip(asked, answers, strict=True):
         # An answer of over half the passage is a copy of it, not a span.
-        if not answer or len(answer) > len(passage) / 2:
+        if not answer or isinstance(answer, CutOff) or len(answer) > len(passage) / 2:
             continue
         if not is_grounded(question, answer, passage, config.grounding):
             continue

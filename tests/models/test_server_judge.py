@@ -14,7 +14,7 @@ from handicate.config.schema import JudgeConfig
 from handicate.errors import InputError
 from handicate.models.hub import resolve
 from handicate.rewards.groups import group_rewards
-from handicate.rewards.judge.backend import Failed
+from handicate.rewards.judge.backend import CutOff, Failed
 from handicate.rewards.judge.judge import Judge
 from handicate.rewards.judge.local import LocalJudge
 from handicate.rewards.judge.rubrics import Rubrics
@@ -92,15 +92,22 @@ def test_judge_timeout_gives_no_advantage(llama_url):
     assert verdicts[2].reward is None and right > wrong and unscored == pytest.approx((right + wrong) / 2)
 
 
-@pytest.mark.parametrize(
-    ("status", "failures", "calls", "scored"), [(503, 2, 3, True), (429, 9, 3, False), (400, 9, 1, False)]
-)
-def test_retries_are_bounded_and_only_for_passing_faults(llama_url, status, failures, calls, scored):
-    faults = [(status, b'{"error": "Is water wet?"}')] * failures
-    with proxy(llama_url, lambda *_: faults and faults.pop()) as (url, seen):
-        (result,) = backend(url, retries=2).verdicts([ASK])
-    assert (len(seen), isinstance(result, float)) == (calls, scored)
-    assert "water" not in str(result)
+@pytest.mark.parametrize(("status", "calls"), [(500, 3), (400, 1)])
+def test_a_prompt_that_a_working_server_fails_on_is_retried_only_so_often(llama_url, status, calls):
+    def fault(request, body):
+        return (status, b'{"error": "Is water wet?"}') if body["messages"][0]["content"] == ASK else None
+
+    with proxy(llama_url, fault) as (url, seen):
+        server = backend(url, retries=2)
+        server.verdicts(["Is ice cold? Answer Yes or No."])
+        (result,) = server.verdicts([ASK])
+    assert sum(request["messages"][0]["content"] == ASK for request in seen) == calls
+    assert f"HTTP {status}" in result.cause and "water" not in result.cause
+
+
+def test_a_reference_that_the_server_cuts_off_is_marked(llama_url):
+    (cut,), (whole,) = (backend(llama_url).write(["Say hello."], limit, 0.0, 0) for limit in (1, 200))
+    assert isinstance(cut, CutOff) and not isinstance(whole, CutOff)
 
 
 @pytest.mark.parametrize(

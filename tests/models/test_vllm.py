@@ -168,10 +168,28 @@ def test_an_answer_that_the_server_cut_short_is_an_error(served, server, prompts
         served.generate(prompts, Sampling(6))
 
 
-def test_a_restarted_server_is_named_as_the_cause(served, server, prompts):
-    served.engine.load_adapter()
+def test_a_server_that_restarts_is_waited_for_and_given_the_adapter_again(served, server, prompts):
+    sampling = Sampling(4, samples=2, temperature=1.0, seed=7)
+    train(served, 1)
+    undisturbed = served.generate(prompts, sampling)
+    server.away = [None, 500, 503, 429, 503]
     server.adapters.clear()
-    with pytest.raises(HandicateError, match="has restarted"):
+    assert served.generate(prompts, sampling) == undisturbed and not server.away
+
+
+def test_a_server_that_stays_away_ends_the_wait_and_is_no_bad_input(server, make_policy, prompts):
+    policy = make_policy(url=server.url, patience=0.2)
+    policy.engine.load_adapter()
+    server.away = [503] * 100
+    with pytest.raises(HandicateError, match=r"\(HTTP 503\).*policy\.patience") as caught:
+        policy.generate(prompts, Sampling(6))
+    assert caught.value.exit_code == 1
+    policy.engine.close()
+
+
+def test_a_server_that_keeps_losing_the_adapter_is_named_as_the_cause(served, server, prompts):
+    server.complete = lambda **body: (404, {})
+    with pytest.raises(HandicateError, match="several replicas"):
         served.generate(prompts, Sampling(6))
 
 

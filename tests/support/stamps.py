@@ -8,6 +8,7 @@ FREE_TO_CHANGE = {
     *("train.gpus", "train.checkpoint_seconds", "train.report_to", "train.log_dir"),
     *("policy.engine", "policy.url", "policy.adapter_dir", "policy.trust_remote_code", "judge.trust_remote_code"),
     *("judge.concurrency", "judge.timeout", "judge.retries", "judge.api_key_env"),
+    *("judge.patience", "policy.patience"),
     *("judge.max_unscored", "reward.max_unscored"),
     # A round keeps the share of the corpus that it was given.
     "rounds",

@@ -27,6 +27,8 @@ class Server:
         self.key = None
         self.token_limit = 10**6
         self.ignores_adapters = False
+        self.away = []
+        """How the next requests fail: with a status, or for None with a closed connection."""
         self.lock = threading.Lock()
 
     def respond(self, request, data):
@@ -40,6 +42,10 @@ class Server:
             "/v1/completions": self.complete,
         }
         with self.lock:
+            if self.away:
+                if status := self.away.pop(0):
+                    return status, b"{}"
+                raise ConnectionResetError
             status, reply = routes[request.path](**json.loads(data or "{}"))
         return status, json.dumps(reply).encode()
 

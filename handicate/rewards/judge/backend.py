@@ -15,6 +15,12 @@ class Failed:
     """A call that gave no result. `cause` holds none of the prompt's text."""
 
     cause: str
+    may_pass: bool = False
+    """Whether it was the server's doing, and so no fault in the user's settings."""
+
+
+class CutOff(str):
+    """A reply that ran into its limit on tokens."""
 
 
 class Backend(Protocol):

@@ -42,7 +42,8 @@ class Judge:
         if isinstance(result, Failed):
             config = self.config
             where = f"judge.url: the judge at {config.url}" if config.url else f"judge.model: {config.model}"
-            raise InputError(f"{where} gives no verdict: {result.cause}. Mend that, or use another judge.")
+            failure = HandicateError if result.may_pass else InputError
+            raise failure(f"{where} gives no verdict: {result.cause}. Mend that, or use another judge.")
 
     def raw_scores(self, attempts: Sequence[Attempt], label: str | None = None) -> list[float | None]:
         """The model's own scores, with no guard or calibration. None stands for a failed call."""

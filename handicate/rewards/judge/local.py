@@ -15,7 +15,7 @@ from handicate.models.loading import load
 from handicate.models.sampling import Sampling
 from handicate.progress import Advance, log, unseen
 from handicate.records import Turn
-from handicate.rewards.judge.backend import Failed, from_labels, label_of
+from handicate.rewards.judge.backend import CutOff, Failed, from_labels, label_of
 
 TOP_K = 20
 T = TypeVar("T")
@@ -54,9 +54,13 @@ class LocalJudge:
 
         def replies(encoded: list[list[int]]) -> list[str]:
             groups = self.engine.generate(encoded, sampling, advance)
-            return [self.codec.text(ids) for (ids,) in groups]
+            return [self._reply(ids) for (ids,) in groups]
 
         return self._for_those_that_fit(prompts, max_tokens, replies, advance)
+
+    def _reply(self, ids: list[int]) -> str:
+        text = self.codec.text(ids)
+        return text if ids[-1] in self.codec.stops else CutOff(text)
 
     def _for_those_that_fit(
         self,

@@ -10,13 +10,24 @@ from typing import Any, TypeVar
 import openai
 
 from handicate.config.schema import JudgeConfig
-from handicate.errors import InputError
+from handicate.errors import HandicateError, InputError
+from handicate.openai_servers import (
+    NEWER_TOKEN_LIMIT,
+    NO_CONNECTION,
+    TOKEN_LIMIT,
+    Trouble,
+    model_cards,
+    wants_newer_token_limit,
+)
+from handicate.outages import Patience
 from handicate.progress import Advance, unseen
-from handicate.rewards.judge.backend import Failed, from_labels, label_of
+from handicate.rewards.judge.backend import CutOff, Failed, from_labels, label_of
 
 TOP_LOGPROBS = 20  # vLLM's cap
+FEWER_LOGPROBS = 5  # that of some hosted APIs
 FIRST_BACKOFF_SECONDS = 0.5
 CHARS_PER_TOKEN = 3  # a cautious estimate: only the server has the tokenizer
+MALFORMED = Trouble("the reply is not in OpenAI's format", status=200)
 T = TypeVar("T")
 Request = Callable[[openai.AsyncOpenAI], Awaitable[T | Failed]]
 
@@ -34,27 +45,34 @@ def _run_to_completion(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 class ServerJudge:
-    """A `Backend` that sends its prompts to `judge.url`, several at a time, and retries those that fail."""
+    """A `Backend` that sends its prompts to `judge.url`, several at a time, and waits out the server's outages."""
 
-    def __init__(self, config: JudgeConfig, api_key: str | None) -> None:
+    def __init__(self, config: JudgeConfig, api_key: str | None, *, is_known: bool = False) -> None:
+        """`is_known` says that the URL has worked before. Otherwise a refused connection is taken for a wrong one."""
         self.config = config
-        self._api_key = api_key
         self.batch = 4 * config.concurrency
+        self._api_key = api_key
+        self._is_known = is_known
+        self._patience = Patience(f"judge.url: the judge at {config.url}", config.patience, "judge.patience")
+        self._token_limit = TOKEN_LIMIT
+        self._top_logprobs: int | None = None
+        """How many the server has accepted."""
         self.served: dict[str, int | None] = {}
         """The server's models, each with its context length if the server gives it."""
         served = self._run([self._list_models])[0]
         if isinstance(served, Failed):
-            raise InputError(
+            raise (HandicateError if served.may_pass else InputError)(
                 f"judge.url: cannot reach a judge at {config.url}: {served.cause}. "
                 "Start the server, mend the URL, or unset it to load the judge in process."
             )
+        self._is_known = True
         self.served = served
         self.context = served.get(config.model)
 
     @staticmethod
     async def _list_models(client: openai.AsyncOpenAI) -> dict[str, int | None]:
-        listing = await client.models.list()
-        return {model.id: getattr(model, "max_model_len", None) for model in listing.data}
+        cards = model_cards(await client.get("/models", cast_to=object))
+        return {name: card.get("max_model_len") for name, card in cards.items()}
 
     def _run(self, requests: Sequence[Request[T]], advance: Advance = unseen) -> list[T | Failed]:
         return _run_to_completion(self._send_all(requests, advance))
@@ -75,27 +93,43 @@ class ServerJudge:
             return await asyncio.gather(*map(send, requests))
 
     async def _retrying(self, request: Request[T], client: openai.AsyncOpenAI) -> T | Failed:
-        """Send a request, and again with exponential backoff while it fails in a way that may pass."""
-        for attempt in range(self.config.retries + 1):
-            if attempt:
-                await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1))
-            try:
-                # The client's own timeout restarts with every byte, so a trickling server would never meet it.
-                async with asyncio.timeout(self.config.timeout):
-                    return await request(client)
-            except TimeoutError:
-                cause = f"no reply within judge.timeout ({self.config.timeout:g} s)"
-            except openai.APIConnectionError:
-                cause = "the connection failed"
-            except openai.APIStatusError as error:  # its body may quote the prompt, so it is not shown
-                cause = f"HTTP {error.status_code}{self._hint(error.status_code)}"
-                if error.status_code < 500 and error.status_code not in (408, 429):
-                    break
-            except (openai.APIError, AttributeError, IndexError, TypeError, ValueError, OverflowError):
-                cause = "the reply is not in OpenAI's format"
-        return Failed(cause)
+        """Send a request until it succeeds. Only failures on a server that is up count towards `judge.retries`."""
+        failures = 0
+        while True:
+            result = await self._try(request, client)
+            if not isinstance(result, Trouble):
+                self._patience.answered()
+                return result
+            is_wrong_url = result is NO_CONNECTION and not self._is_known
+            if not is_wrong_url and await self._is_outage(result, client):
+                await asyncio.sleep(self._patience.pause(result.cause, result.asked_pause))
+                continue
+            self._patience.answered()
+            if failures == self.config.retries or not (result.may_pass or result is MALFORMED):
+                return Failed(result.cause + self._hint(result.status), result.may_pass and not is_wrong_url)
+            await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2**failures)
+            failures += 1
 
-    def _hint(self, status: int) -> str:
+    async def _try(self, request: Request[T], client: openai.AsyncOpenAI) -> T | Failed | Trouble:
+        try:
+            # The client's own timeout restarts with every byte, so a trickling server would never meet it.
+            async with asyncio.timeout(self.config.timeout):
+                return await request(client)
+        except TimeoutError:
+            return Trouble(f"no reply within judge.timeout, {self.config.timeout:g} s")
+        except (openai.APIConnectionError, openai.APIStatusError) as error:
+            return Trouble.of(error)
+        except (openai.APIError, AttributeError, LookupError, TypeError, ValueError, OverflowError):
+            return MALFORMED
+
+    async def _is_outage(self, trouble: Trouble, client: openai.AsyncOpenAI) -> bool:
+        """Whether the server fails even a trivial request. If not, the fault lies with the one that failed."""
+        if trouble.asks_to_wait or not trouble.may_pass:
+            return trouble.asks_to_wait
+        trivial = await self._try(partial(self._chat, prompt="Hello", limit=1), client)
+        return isinstance(trivial, Trouble) and trivial.may_pass
+
+    def _hint(self, status: int | None) -> str:
         """What to do about an HTTP status, to follow it in a message."""
         if status in (401, 403):
             return f" (set {self.config.api_key_env} to the server's key)"
@@ -105,18 +139,42 @@ class ServerJudge:
             return " (the prompt may be longer than the server's context)"
         return ""
 
-    async def _chat(self, client: openai.AsyncOpenAI, prompt: str, **options: Any) -> Any:
-        reply = await client.chat.completions.create(
-            model=self.config.model,
+    async def _chat(self, client: openai.AsyncOpenAI, prompt: str, limit: int, **options: Any) -> Any:
+        """The first choice of the server's reply, with at most `limit` tokens."""
+
+        async def create(limit_name: str) -> Any:
             # The server would read <|im_end|> and its like, spelled out in an answer, as the end of the turn.
-            messages=[{"role": "user", "content": prompt.replace("<|", "< |")}],
-            extra_body=self.config.extra_body,
-            **options,
-        )
-        return reply.choices[0]
+            messages: Any = [{"role": "user", "content": prompt.replace("<|", "< |")}]
+            settings = options | {limit_name: limit, "extra_body": self.config.extra_body}
+            reply = await client.chat.completions.create(model=self.config.model, messages=messages, **settings)
+            self._token_limit = limit_name
+            return reply.choices[0]
+
+        limit_name = self._token_limit
+        try:
+            return await create(limit_name)
+        except openai.APIStatusError as error:
+            if limit_name == NEWER_TOKEN_LIMIT or not wants_newer_token_limit(error):
+                raise
+        return await create(NEWER_TOKEN_LIMIT)
+
+    async def _first_token(self, client: openai.AsyncOpenAI, prompt: str) -> Any:
+        """A reply of one token, with as many of its alternatives as the server allows."""
+
+        async def ask(count: int) -> Any:
+            choice = await self._chat(client, prompt, 1, temperature=0, logprobs=True, top_logprobs=count)
+            self._top_logprobs = count
+            return choice
+
+        if self._top_logprobs:
+            return await ask(self._top_logprobs)
+        try:
+            return await ask(TOP_LOGPROBS)
+        except (openai.BadRequestError, openai.UnprocessableEntityError):  # no two servers word their cap alike
+            return await ask(FEWER_LOGPROBS)
 
     async def _verdict(self, prompt: str, client: openai.AsyncOpenAI) -> float | Failed:
-        choice = await self._chat(client, prompt, max_tokens=1, temperature=0, logprobs=True, top_logprobs=TOP_LOGPROBS)
+        choice = await self._first_token(client, prompt)
         if choice.logprobs is None or not choice.logprobs.content:
             return Failed("the server returns no logprobs")
         top = choice.logprobs.content[0].top_logprobs
@@ -129,10 +187,11 @@ class ServerJudge:
     ) -> str | Failed:
         room = self.context - len(prompt) // CHARS_PER_TOKEN if self.context else max_tokens
         limit = min(max_tokens, max(room, 16))
-        choice = await self._chat(client, prompt, max_tokens=limit, temperature=temperature, seed=seed)
+        choice = await self._chat(client, prompt, limit, temperature=temperature, seed=seed)
         if choice.message.content is None:
             return Failed("the reply has no text, as with a model that thinks first")
-        return str(choice.message.content).strip()
+        text = str(choice.message.content).strip()
+        return CutOff(text) if choice.finish_reason == "length" else text
 
     def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
         return self._run([partial(self._verdict, prompt) for prompt in prompts], advance)

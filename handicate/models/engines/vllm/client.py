@@ -1,5 +1,7 @@
 """The few calls that rollouts make to a vLLM server. Prompts and completions travel as token ids."""
 
+import threading
+import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,7 @@ import httpx2
 
 from handicate.errors import HandicateError, InputError, first_line
 from handicate.models.sampling import Sampling
+from handicate.outages import Patience, may_pass, retry_after
 
 KEY_VARIABLE = "HANDICATE_POLICY_API_KEY"
 DEADLINE_SECONDS = 900
@@ -18,9 +21,13 @@ CURES = {
     ),
     ("/v1/load_lora_adapter", 500): "It needs --enable-lora, and a --max-lora-rank of at least train.lora_r.",
     ("/v1/completions", 400): "Its --max-model-len must hold the longest prompt and its answer.",
-    ("/v1/completions", 404): "It has lost the adapter, so it has restarted or has several replicas. Run only one.",
+    ("/v1/completions", 404): "It keeps losing the adapter, as it would with several replicas. Run only one.",
 }
 """What the user can do about a failed call, by its path and HTTP status."""
+
+
+class AdapterLostError(HandicateError):
+    """The server does not know an adapter that it was given, as after a restart."""
 
 
 def request(adapter: str, prompt: list[int], sampling: Sampling, seed: int, stops: Collection[int]) -> dict[str, Any]:
@@ -48,8 +55,13 @@ def request(adapter: str, prompt: list[int], sampling: Sampling, seed: int, stop
 class Client:
     """The HTTP client of one server, at a URL or on a Unix socket. `place` names the server in errors."""
 
-    def __init__(self, place: str, url: str, key: str | None = None, socket: Path | None = None) -> None:
+    def __init__(
+        self, place: str, url: str, key: str | None = None, socket: Path | None = None, patience: float = 0
+    ) -> None:
+        """It waits out an outage of up to `patience` seconds."""
         self.place = place
+        self._patience = Patience(place, patience, "policy.patience")
+        self._has_answered = False
         # A kept connection can be closed by the server just as it is used again.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
         self._http = httpx2.Client(
@@ -60,19 +72,42 @@ class Client:
             transport=httpx2.HTTPTransport(uds=str(socket), limits=limits) if socket else None,
         )
 
-    def _call(self, path: str, body: Any = None, timeout: Any = httpx2.USE_CLIENT_DEFAULT) -> httpx2.Response:
-        """POST the body, or GET if there is none. Any failure becomes an error that names its cure."""
-        try:
-            reply = self._http.request("GET" if body is None else "POST", path, json=body, timeout=timeout)
-        except httpx2.HTTPError as error:
-            raise HandicateError(
-                f"{self.place} gave no reply to {path} ({first_line(error)}). See that it is up, and run again."
-            ) from None
+    def _send(self, path: str, body: Any, timeout: Any, abandoned: threading.Event) -> httpx2.Response:
+        """POST the body, or GET if there is none. While the server is away, wait and send it again."""
+        while True:
+            waits = self._patience.seconds > 0 and not abandoned.is_set()
+            try:
+                reply = self._http.request("GET" if body is None else "POST", path, json=body, timeout=timeout)
+            except httpx2.HTTPError as error:
+                if not (waits and self._has_answered):  # one that has never answered may have the wrong address
+                    raise HandicateError(
+                        f"{self.place} gave no reply to {path} ({first_line(error)}). See that it is up, and run again."
+                    ) from None
+                abandoned.wait(self._patience.pause(first_line(error)))
+                continue
+            self._has_answered = True
+            is_away = may_pass(reply.status_code) and (path, reply.status_code) not in CURES
+            if not (waits and is_away):
+                self._patience.answered()
+                return reply
+            asked = retry_after(reply.headers.get("Retry-After"), time.time())
+            abandoned.wait(self._patience.pause(f"HTTP {reply.status_code}", asked))
+
+    def _call(
+        self,
+        path: str,
+        body: Any = None,
+        timeout: Any = httpx2.USE_CLIENT_DEFAULT,
+        abandoned: threading.Event | None = None,
+    ) -> httpx2.Response:
+        """A successful reply, or an error that names its cure. Setting `abandoned` ends any wait for the server."""
+        reply = self._send(path, body, timeout, abandoned or threading.Event())
         if reply.status_code in (401, 403):
             raise InputError(f"{self.place} refuses the key. Set {KEY_VARIABLE} to the server's.")
         if not reply.is_success:  # its body may quote the prompt, so it is not shown
             cure = CURES.get((path, reply.status_code), "It must be vLLM 0.35. Its log may say more.")
-            raise HandicateError(f"{self.place} answered {path} with HTTP {reply.status_code}. {cure}")
+            failure = AdapterLostError if (path, reply.status_code) == ("/v1/completions", 404) else HandicateError
+            raise failure(f"{self.place} answered {path} with HTTP {reply.status_code}. {cure}")
         return reply
 
     def _not_vllm(self) -> HandicateError:
@@ -93,15 +128,23 @@ class Client:
         self._call("/v1/load_lora_adapter", {"lora_name": name, "lora_path": str(folder)})
 
     def unload(self, name: str) -> None:
-        self._call("/v1/unload_lora_adapter", {"lora_name": name}, timeout=10)
+        not_worth_a_wait = threading.Event()
+        not_worth_a_wait.set()
+        self._call("/v1/unload_lora_adapter", {"lora_name": name}, timeout=10, abandoned=not_worth_a_wait)
 
     def complete(
-        self, adapter: str, prompt: list[int], sampling: Sampling, seed: int, stops: Collection[int]
+        self,
+        adapter: str,
+        prompt: list[int],
+        sampling: Sampling,
+        seed: int,
+        stops: Collection[int],
+        abandoned: threading.Event | None = None,
     ) -> list[list[int]]:
         """Draw `sampling.samples` completions. One that ended by itself includes its stop token."""
         body = request(adapter, prompt, sampling, seed, stops)
         try:
-            choices = self._call("/v1/completions", body).json()["choices"]
+            choices = self._call("/v1/completions", body, abandoned=abandoned).json()["choices"]
             group = [list(map(int, choice["token_ids"])) for choice in choices]
         except (ValueError, LookupError, TypeError):
             raise self._not_vllm() from None

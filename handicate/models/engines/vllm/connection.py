@@ -27,7 +27,8 @@ def connect(config: PolicyConfig, hardware: Hardware, local: LocalModel) -> Vllm
     if not wanted(config, hardware):
         return None
     if config.url:
-        client = Client(f"policy.url: the server at {config.url}", config.url, os.environ.get(KEY_VARIABLE))
+        place = f"policy.url: the server at {config.url}"
+        client = Client(place, config.url, os.environ.get(KEY_VARIABLE), patience=config.patience)
         return VllmEngine(client, local, config.url, config.adapter_dir)
     try:
         return _start_on_this_gpu(hardware, local)

@@ -5,9 +5,10 @@ TRL's own vLLM modes add the LoRA into bf16 weights, which rounds a small update
 
 import shutil
 import tempfile
+import threading
 import uuid
 import weakref
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -18,13 +19,14 @@ import torch
 
 from handicate.errors import HandicateError, InputError
 from handicate.models.engines.engine import Engine
-from handicate.models.engines.vllm.client import Client
+from handicate.models.engines.vllm.client import AdapterLostError, Client
 from handicate.models.hub import ModelRef
 from handicate.models.sampling import Sampling
-from handicate.progress import Advance, unseen
+from handicate.progress import Advance, log, unseen
 from handicate.records import Adapter, derive_seed
 
 SEQUENCES_IN_FLIGHT = 256
+MAX_RELOADS = 2
 CHECKED_ANSWERS = 8
 CHECKED_TOKENS = 32
 LOGIT_SLACK = 1.0  # several times what bf16's rounding moves a logit
@@ -76,25 +78,40 @@ class VllmEngine(Engine):
     def generate(
         self, prompts: Sequence[list[int]], sampling: Sampling, advance: Advance = unseen
     ) -> list[list[list[int]]]:
-        self.load_adapter()
-
-        def complete(index: int) -> list[list[int]]:
-            # vLLM gives a request's samples the seeds s, s + 1 and so on, so neighbours need seeds far apart.
-            seed = derive_seed(sampling.seed, index)
-            return self.client.complete(self._adapter_name, prompts[index], sampling, seed, self.local.stops)
-
-        groups = []
-        pool = ThreadPoolExecutor(max(1, SEQUENCES_IN_FLIGHT // sampling.samples))
-        try:
-            for group in pool.map(complete, range(len(prompts))):
-                groups.append(group)
-                advance(1)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        groups: list[list[list[int]]] = []
+        for reloads_left in reversed(range(MAX_RELOADS + 1)):
+            self.load_adapter()
+            try:
+                for group in self._complete(prompts, sampling, start=len(groups)):
+                    groups.append(group)
+                    advance(1)
+                break
+            except AdapterLostError:
+                if not reloads_left:
+                    raise
+                log.warning("%s has lost the adapter, so it is loaded again.", self.client.place)
+                self._sent_weights = None
         if groups and not sampling.temperature and not self._checked:
             answers = [group[0] for group in groups[:CHECKED_ANSWERS]]
             self._check(prompts[:CHECKED_ANSWERS], answers)
         return groups
+
+    def _complete(self, prompts: Sequence[list[int]], sampling: Sampling, start: int) -> Iterator[list[list[int]]]:
+        """The completions of each prompt from `start` on, in order."""
+        adapter = self._adapter_name
+        abandoned = threading.Event()
+
+        def complete(index: int) -> list[list[int]]:
+            # vLLM gives a request's samples the seeds s, s + 1 and so on, so neighbours need seeds far apart.
+            seed = derive_seed(sampling.seed, index)
+            return self.client.complete(adapter, prompts[index], sampling, seed, self.local.stops, abandoned)
+
+        pool = ThreadPoolExecutor(max(1, SEQUENCES_IN_FLIGHT // sampling.samples))
+        try:
+            yield from pool.map(complete, range(start, len(prompts)))
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def load_adapter(self) -> None:
         """Give the server the LoRA's present weights, unless it has them."""

@@ -44,7 +44,9 @@ class _Server:
         self._has_answered = False
         self._token_limit = TOKEN_LIMIT
         try:
-            self.model = model or next(iter(model_cards(self._patiently(lambda: client.get("/models", cast_to=object)))))
+            self.model = model or next(
+                iter(model_cards(self._patiently(lambda: client.get("/models", cast_to=object))))
+            )
         except (openai.OpenAIError, StopIteration, LookupError, TypeError) as error:
             raise InputError(f"{self.place} lists no model ({first_line(error)}). Check the URL.") from None
 

@@ -26,7 +26,9 @@ def _model_card(store: Store, number: int, adapter: Adapter) -> str:
         "library_name: peft",
         "pipeline_tag: text-generation",
         "tags: [lora, handicate]",
-        *([yaml.safe_dump({"base_model": pin.model}).strip()] if pin.revision else []),  # the Hub refuses a local path here
+        *(
+            [yaml.safe_dump({"base_model": pin.model}).strip()] if pin.revision else []
+        ),  # the Hub refuses a local path here
         "---",
         f"# A LoRA adapter for {_as_text(pin.model)}",
         "",

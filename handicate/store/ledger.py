@@ -152,7 +152,9 @@ class Ledger(Record):
             return None
 
         def found(score: float, baseline_scores: str, scores: str) -> Standing:
-            return Standing(round=number, baseline=baseline, score=score, baseline_scores=baseline_scores, scores=scores)
+            return Standing(
+                round=number, baseline=baseline, score=score, baseline_scores=baseline_scores, scores=scores
+            )
 
         rounds = [result for result in self.rounds if result.eval_version == version]
         if rounds and not number:

@@ -10,8 +10,8 @@ from handicate.records import Adapter, Decision, ItemScore, digest
 from handicate.run import Run
 from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained
 from handicate.steps.publish import publish
-from handicate.store.ledger import EvalPin, PolicyPin
 from handicate.store.contents import scratch
+from handicate.store.ledger import EvalPin, PolicyPin
 from handicate.store.writer import writing
 from handicate.tasks.kind import TaskSet
 

@@ -167,7 +167,12 @@ def test_an_output_is_never_taken_for_its_own_reference(tmp_path, cli, row, mess
 
 
 def test_rare_words_decide_the_search_in_any_script():
-    passages = ["The port is open.", "The Velmar port closes in May.", "The port is the port.", "東京は日本の首都です。"]
+    passages = [
+        "The port is open.",
+        "The Velmar port closes in May.",
+        "The port is the port.",
+        "東京は日本の首都です。",
+    ]
     retriever = Retriever([*passages, passages[1]])
     assert retriever.search("When does the VELMAR port close?", 1) == [passages[1]]
     assert retriever.search("首都は?", 3) == [passages[3]]

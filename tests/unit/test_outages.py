@@ -76,7 +76,9 @@ def test_a_judge_that_is_still_loading_is_waited_for():
 def test_past_its_patience_it_is_a_failure_and_not_bad_input(status):
     with http_server(Script(away=[status] * 999)) as url, pytest.raises(OutageError) as caught:
         judge_at(url, patience=0.05)
-    assert caught.value.exit_code == 1 and f"HTTP {status}" in str(caught.value) and "judge.patience" in str(caught.value)
+    assert (
+        caught.value.exit_code == 1 and f"HTTP {status}" in str(caught.value) and "judge.patience" in str(caught.value)
+    )
 
 
 def test_a_first_verdict_that_alone_gets_a_500_is_not_bad_input():

@@ -79,7 +79,7 @@ def _new_results(store: Store, ledger: Ledger, number: int, options: Options) ->
     asked = {"": items}
     if library:
         asked["+retrieval"] = [item.model_copy(update={"turns": library.consult(item.turns)}) for item in items]
-    results = {}
+    results: dict[str, list[ItemScore]] = {}
     for suffix, questions in asked.items():
         for model, weights in ((arms.BASE, None), (arms.CHAMPION, adapter)):
             name = model + suffix

@@ -78,7 +78,7 @@ def _score_answers(path: Path, metric: str, as_json: bool) -> None:
     from handicate.data.answers import read_answers
     from handicate.rewards.choice import Scorers
 
-    config = Config.model_construct(eval=EvalConfig(metric=_checked_metric(metric)))
+    config = Config.model_construct(store="", eval=EvalConfig(metric=_checked_metric(metric)))
     answers = read_answers(path, config.eval)
     scorers = Scorers(config)
     with redirect_stdout(sys.stderr):

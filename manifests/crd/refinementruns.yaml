@@ -130,6 +130,10 @@ spec:
                         type: string
                         minLength: 1
                         nullable: true
+                      patience:
+                        type: number
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 600.0.
                   judge:
                     type: object
                     properties:
@@ -186,6 +190,10 @@ spec:
                         minimum: 0
                         maximum: 10
                         description: The default, unless the preset sets one, is 2.
+                      patience:
+                        type: number
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 600.0.
                       api_key_env:
                         type: string
                         minLength: 1

@@ -125,10 +125,10 @@ def test_a_store_cannot_make_code_run(world, cli, tmp_path):
 @pytest.mark.parametrize("name", ["format-1", "format-2", "format-3"])
 def test_every_stored_format_gives_its_champions_score(name, cli, tmp_path):
     store = shutil.copytree(STORES / name, tmp_path / name)
-    status = json.loads(cli("status", store, "--json").out)
-    found = json.loads(cli("eval", store, "--json").out)["arms"]
-    assert found["champion"]["score"] == status["overall"]["champion"]["score"]
-    assert found["base"]["score"] == status["overall"]["base"]["score"]
+    ledger = json.loads((store / "ledger.json").read_text())
+    last = ledger["rounds"][-1]
+    found = json.loads(cli("eval", store, "--round", last["round"], "--json").out)["arms"]
+    assert (found["base"]["score"], found["champion"]["score"]) == (ledger["baseline"], last["score"])
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ curate:
 #   name: incidents
 
 # A round is kept only if it does not lower the score on this eval. Replace the sample with 100 or more
-# questions that people wrote. The first round freezes it.
+# questions that people wrote. The first round freezes it, and `handicate set-eval` changes it later.
 eval:
   source: data/eval_heldout.jsonl
   metric: f1               # or exact, contains, numeric, choice, regex, or your own file.py:name

@@ -145,7 +145,7 @@ class ServerJudge:
         async def create(limit_name: str) -> Any:
             # The server would read <|im_end|> and its like, spelled out in an answer, as the end of the turn.
             messages: Any = [{"role": "user", "content": prompt.replace("<|", "< |")}]
-            settings = options | {limit_name: limit, "extra_body": self.config.extra_body}
+            settings: dict[str, Any] = options | {limit_name: limit, "extra_body": self.config.extra_body}
             reply = await client.chat.completions.create(model=self.config.model, messages=messages, **settings)
             self._token_limit = limit_name
             return reply.choices[0]

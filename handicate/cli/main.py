@@ -48,6 +48,7 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     """Validate the config and its data files, without loading a model. A reward function is called once."""
     from handicate import preflight
     from handicate.config import load_config
+    from handicate.data.columns import column_use
     from handicate.data.evals import eval_digest
     from handicate.evaluation.sensitivity import detectable, sensitivity
     from handicate.run import Run
@@ -62,11 +63,16 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     deciding = context.eval_parts.open
     summary = {"items": len(items), "digest": eval_digest(items)}
     summary |= {"sealed": len(items) - len(deciding), "detectable": detectable(deciding)}
+    columns = column_use(context.config)
     if as_json:
-        print(json.dumps({"config": context.config.model_dump(mode="json"), "eval": summary, "data": counts}, indent=2))
+        config = context.config.model_dump(mode="json")
+        print(json.dumps({"config": config, "eval": summary, "data": counts, "columns": columns}, indent=2))
     else:
         found = "".join(f", {name} {count}" for name, count in counts.items())
         print(f"{config_file} is valid: eval items {summary['items']}{found}.\nEval digest: {summary['digest']}")
+        for name, use in columns.items():
+            ignored = f" Ignored: {', '.join(map(repr, use['ignored'][:20]))}." if use["ignored"] else ""
+            print(f"Columns read from the {name}: {', '.join(map(repr, use['used'][:20]))}.{ignored}")
         print(*trials, sensitivity(deciding), sep="\n")
 
 

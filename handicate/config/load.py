@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 
 from handicate.config.presets import preset_values, values_without_answers
 from handicate.config.schema import Config, EvalConfig, Section
+from handicate.config.yaml_text import as_written, read_yaml
 from handicate.errors import InputError
 
 MAX_BYTES = 1 << 20
@@ -61,7 +63,7 @@ def parse_config(
 ) -> Config:
     """A config from YAML or JSON text. Messages call it `place`, and its paths are relative to `base`."""
     environ = os.environ if environ is None else environ
-    layers = [(place, base, dict(_flatten(text, place)))]
+    layers = [(place, base, _file_values(text, place))]
     layers += [(name, Path(), {key: environ[name]}) for name, key in ENVIRONMENT.items() if environ.get(name)]
     layers += [("--set", Path(), _parse_override(override)) for override in overrides]
 
@@ -112,40 +114,37 @@ def _default_sources(given: Mapping[str, object], base: Path) -> dict[str, objec
     return defaults
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"`{key.value}` appears twice", problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(text: str | bytes, place: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{place}{line}: not valid YAML: {error.problem}.") from None
-    except (yaml.YAMLError, RecursionError, ValueError):
-        raise InputError(f"{place}: not valid YAML. Save it as UTF-8 text.") from None
-
-
-def _flatten(text: str | bytes, place: str) -> Iterator[tuple[str, object]]:
+def _file_values(text: str | bytes, place: str) -> dict[str, object]:
+    """A config file's values, by dotted key."""
     if len(text) > MAX_BYTES:
         raise InputError(f"{place}: a config may be 1 MiB at most. Is this the right file?")
     document = read_yaml(text, place)
     if not isinstance(document, dict):
         raise InputError(f"{place}: expected `key: value` lines, with `store` at least. `handicate init` writes some.")
+    values: dict[str, object] = {}
+    for key, value in _flatten(document):
+        if key in values:
+            raise InputError(f"{place}: `{key}` is set twice, by its dotted name and inside its section. Remove one.")
+        values[key] = value
+    mistaken = [key for key, value in values.items() if type(value) in (int, float, date) and _takes_text(key)]
+    if mistaken:
+        written = dict(_flatten(as_written(text)))
+        values |= {key: written[key] for key in mistaken if key in written}
+    return values
+
+
+def _flatten(document: Mapping[object, object]) -> Iterator[tuple[str, object]]:
     for name, value in document.items():
         if name in SECTIONS and isinstance(value, dict | None):
             yield from ((f"{name}.{key}", inner) for key, inner in (value or {}).items())
         else:
             yield str(name), value
+
+
+def _takes_text(key: str) -> bool:
+    section, _, name = key.rpartition(".")
+    fields = SECTIONS.get(section, Config).model_fields
+    return key in KEYS and fields[name].annotation not in (int, float, bool)
 
 
 def _parse_override(override: str) -> dict[str, object]:

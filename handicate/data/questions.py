@@ -7,10 +7,9 @@ from itertools import islice
 from typing import Any, cast, get_args
 from unicodedata import normalize
 
-from pydantic import ValidationError
-
 from handicate.config.schema import QuestionColumns
-from handicate.data.readers import Column, Row, parse_json
+from handicate.data import layouts
+from handicate.data.readers import Column, Row, is_whole_number
 from handicate.data.sources import Source
 from handicate.errors import InputError
 from handicate.evaluation.metrics import reference_problem
@@ -19,8 +18,12 @@ from handicate.records import EvalItem, Metric, Task, Turn
 MAX_ROWS = 100_000
 MAX_CHARS = 100_000
 MAX_CHARS_WITH_COLUMNS = 1_000_000
-PROMPT_NAMES = ("prompt", "messages", "question", "instruction", "input")
-ANSWER_NAMES = ("answer", "answers", "reference", "references", "target", "output")
+CONVERSATION_NAMES = ("messages", "conversations", "conversation")
+PROMPT_NAMES = ("prompt", "messages", "question", "instruction", "input", "conversations", "conversation", "problem")
+ANSWER_NAMES = (
+    *("answer", "answers", "reference", "references", "target", "output"),
+    *("ground_truth", "reward_model", "answerkey", "answer_index", "completion", "response"),
+)
 ID = Column(("id",))
 GROUP = Column(("group",))
 SLICE = Column(("slice",))
@@ -39,7 +42,7 @@ class QuestionReader:
 
     def item(self, row: Row, number: int, *, needs_answer: bool) -> EvalItem:
         prompt = self._prompt(row)
-        turns = _messages(row, prompt) if isinstance(prompt, list) else (Turn(role="user", content=prompt),)
+        turns = layouts.turns_of(row, prompt) if isinstance(prompt, list) else (Turn(role="user", content=prompt),)
         answers = self._answers(row)
         if turns[-1].role == "assistant":
             if turns[-1].content and not answers:
@@ -49,10 +52,17 @@ class QuestionReader:
             raise InputError(f"{row.place}: `messages` must end with the user's turn.")
         if needs_answer and not answers:
             raise row.missing(self.answer)
-        kept_row = _as_trl_row(row, turns, isinstance(prompt, list)) if self.keep_rows else None
+        metric = self._metric(row)
+        # TRL gives a function's policy the `prompt` column as it is, whatever lies beside it.
+        if not (self.keep_rows and "prompt" in row.used):
+            turns = layouts.with_earlier_turns(row, turns)
+            options = layouts.options_of(row)
+            if options:
+                turns = (*turns[:-1], Turn(role="user", content=options.added_to(turns[-1].content)))
+                answers, metric = self._as_choice(row, options, answers, metric)
+        kept_row = _as_trl_row(row, turns, isinstance(prompt, list) or len(turns) > 1) if self.keep_rows else None
         if sum(len(turn.content) for turn in turns) + sum(map(len, answers)) > MAX_CHARS:
             raise InputError(f"{row.place}: over {MAX_CHARS:,} characters. Shorten the row.")
-        metric = self._metric(row)
         _check_references(row, answers, metric or self.default_metric)
         return EvalItem(
             id=self._label(row, ID) or f"#{number}",
@@ -69,8 +79,8 @@ class QuestionReader:
         value = row.get(self.prompt)
         if value is None:
             raise row.missing(self.prompt)
-        if value is row.cells.get("messages") and isinstance(value, str):  # a CSV cell holds them as JSON
-            value = parse_json(value, f"{row.place}, messages")
+        if any(value is row.cells.get(name) for name in CONVERSATION_NAMES):
+            value = layouts.as_list(row, value, "messages")
         if isinstance(value, list):
             return value
         parts: list[str | None] = [row.as_text(value, "prompt")]
@@ -85,11 +95,33 @@ class QuestionReader:
         value = row.get(self.answer)
         if isinstance(value, dict) and "text" in value:  # SQuAD's layout
             value = value["text"]
+        elif isinstance(value, dict) and value is row.cells.get("reward_model"):  # verl's
+            value = value.get("ground_truth")
+        elif layouts.is_conversation(value):  # TRL's
+            value = layouts.last_reply(row, value)
         answers = [answer for answer in (value if isinstance(value, list) else [value]) if answer is not None]
         if self.keep_rows and any(isinstance(answer, dict | list) for answer in answers):
             return ()  # it is data for the scorer, not a reply
         texts = [row.as_text(answer, "answer") for answer in answers]
         return tuple(filter(None, texts))
+
+    def _as_choice(
+        self, row: Row, options: layouts.Options, answers: tuple[str, ...], metric: Metric | None
+    ) -> tuple[tuple[str, ...], Metric | None]:
+        """A multiple-choice row's answers and metric. An index becomes a letter, which F1 would score poorly."""
+        value = row.get(self.answer)
+        given = [value] if is_whole_number(value) else answers
+        letters = [options.letter_for(answer) for answer in given]
+        is_text = all(answer in options.texts for answer in answers) and not is_whole_number(value)
+        chosen = metric or self.default_metric
+        if chosen != "choice" and (is_text or not all(letters)):
+            return answers, metric
+        if not all(letters):
+            raise InputError(
+                f"{row.place}: the answer {answers[0]!r:.60} is none of the {len(options.texts)} options. "
+                "Give its letter, its text, or its index from 0."
+            )
+        return tuple(filter(None, letters)), "choice" if metric is None and chosen == "f1" else metric
 
     def _metric(self, row: Row) -> Metric | None:
         """The row's own metric. It can only be a built-in one, so that no data file can make code run."""
@@ -106,18 +138,6 @@ class QuestionReader:
         with suppress(InputError):  # a list under one of our names is the scorer's business
             return row.text(column)
         return None
-
-
-def _messages(row: Row, messages: list[Any]) -> tuple[Turn, ...]:
-    try:
-        turns = tuple(
-            Turn(role=message["role"], content=row.as_text(message["content"] or "", "content")) for message in messages
-        )
-    except (KeyError, TypeError, ValidationError):
-        turns = ()
-    if not turns:
-        raise InputError(f"{row.place}: each message needs a `role` (system, user or assistant) and `content`.")
-    return turns
 
 
 def _as_trl_row(row: Row, turns: Sequence[Turn], is_conversation: bool) -> dict[str, Any]:

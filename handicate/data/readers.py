@@ -5,18 +5,21 @@ import io
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, TextIO
 
 from pydantic_core import to_jsonable_python
 
 from handicate import s3
+from handicate.data.delimited import Records
 from handicate.errors import InputError, first_line
 
 MAX_ROW_CHARS = 32 << 20
 MAX_WHOLE_FILE_BYTES = 256 << 20
 MAX_TITLE_LINES = 20
+_WRAPPERS = ("data", "rows", "items", "examples", "records")
 File = Path | s3.Object
 
 
@@ -48,6 +51,8 @@ class Row:
     """By `column_name`, so that letter case makes no difference."""
     as_written: Mapping[Any, Any]
     """The same under the file's own names."""
+    used: set[str] = field(default_factory=set, compare=False)
+    """The names that `get` has found a value under."""
 
     def columns(self) -> dict[str, Any]:
         """The row for a user's function: JSON values under the file's own names, with numbers as numbers."""
@@ -61,8 +66,15 @@ class Row:
 
     def get(self, column: Column) -> Any:
         """The value under the first of the column's names that has one."""
-        values = (self.cells.get(name) for name in column.names)
-        return next(filter(_is_filled, values), None)
+        for name in column.names:
+            if _is_filled(self.cells.get(name)):
+                self.used.add(name)
+                return self.cells[name]
+        return None
+
+    @property
+    def filled_names(self) -> list[str]:
+        return [name for name, value in self.cells.items() if _is_filled(value)]
 
     @property
     def is_blank(self) -> bool:
@@ -86,6 +98,11 @@ class Row:
         if any(name in self.cells for name in column.names):
             return InputError(f"{self.place}: the {column.names[0]} is empty. Fill it in, or delete the row.")
         return _no_column(self.place, column, self.cells)
+
+
+def is_whole_number(value: object) -> bool:
+    """Whether the file has it as an integer, and not as text."""
+    return type(value) is int or (isinstance(value, _Number) and value.isdecimal())
 
 
 def _with_numbers(value: Any) -> Any:
@@ -179,17 +196,43 @@ def _json(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     with _text(path) as file:
         is_list = file.read(4096).lstrip().startswith("[")
     if is_list:
-        for number, record in enumerate(parse_json(_whole(path), str(path)), 1):
-            yield make_row(f"{path}, item {number}", record)
+        yield from _listed(path, parse_json(_whole(path), str(path)))
         return
     with _text(path) as file:
         for number, line in enumerate(_lines(file, path), 1):
             line = line.lstrip("\ufeff").strip()  # files joined with `cat` keep their byte-order marks
+            place = f"{path}, line {number}"
+            if line == "{":
+                yield from _listed(path, _wrapped_file(path, needs, place))
+                return
             if line:
-                place = f"{path}, line {number}"
-                if line == "{":
-                    raise InputError(f"{place}: expected a JSON list of rows, or one whole object on each line.")
-                yield make_row(place, parse_json(line, place))
+                record = parse_json(line, place)
+                wrapped = _wrapped(record, needs)
+                yield from _listed(path, wrapped) if wrapped else [make_row(place, record)]
+
+
+def _listed(path: File, records: list[Any]) -> Iterator[Row]:
+    for number, record in enumerate(records, 1):
+        yield make_row(f"{path}, item {number}", record)
+
+
+def _wrapped(document: object, needs: Sequence[Column]) -> list[Any] | None:
+    """The rows of an object like `{"data": [...]}`. None if it is a row itself."""
+    if not isinstance(document, dict):
+        return None
+    lists = [document[name] for name in _WRAPPERS if isinstance(document.get(name), list)]
+    if len(lists) != 1 or set(map(column_name, document)) & set(needs[0].names):
+        return None
+    rows: list[Any] = lists[0]
+    return rows
+
+
+def _wrapped_file(path: File, needs: Sequence[Column], place: str) -> list[Any]:
+    with suppress(json.JSONDecodeError, RecursionError):
+        rows = _wrapped(_DECODER.decode(_whole(path)), needs)
+        if rows is not None:
+            return rows
+    raise InputError(f"{place}: expected a JSON list of rows, or one whole object on each line.")
 
 
 def _header(lines: Iterator[str], path: File, needs: Sequence[Column]) -> tuple[int, str, list[str]] | None:
@@ -225,7 +268,7 @@ def _csv(path: File, needs: Sequence[Column]) -> Iterator[Row]:
         twice = [name for name in names if name and names.count(name) > 1]
         if twice:
             raise InputError(f"{path}: two columns are named `{twice[0]}`. Rename one.")
-        reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+        reader = Records(lines, delimiter, len(names))
         place = f"{path}, line {offset + 1}"
         try:
             for cells in reader:
@@ -233,7 +276,7 @@ def _csv(path: File, needs: Sequence[Column]) -> Iterator[Row]:
                     raise InputError(f"{place}: more cells than the header has. Quote text that holds {delimiter!r}.")
                 if any(cell.strip() for cell in cells) and list(map(column_name, cells)) != names:
                     yield make_row(place, dict.fromkeys(titles, "") | dict(zip(titles, cells, strict=False)))
-                place = f"{path}, line {offset + reader.line_num + 1}"
+                place = f"{path}, line {offset + reader.lines_read + 1}"
         except csv.Error as error:
             raise InputError(f"{place}: broken quoting ({error}). Double each quote in a quoted cell.") from None
 

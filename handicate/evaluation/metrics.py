@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 
 import regex
 
+from handicate.evaluation.final_answer import LEADING_LETTER, letter, marked, numbers, unboxed, without_reasoning
 from handicate.records import Metric
 from handicate.text import words
 
+VERSION = 2
+"""Raise it when any score changes, so that saved ones are not reused."""
 REGEX_SECONDS = 1.0
 _PUNCTUATION = regex.compile(r"[\p{P}\p{S}]")
-_NUMBER = regex.compile(
-    r"(?:(?<![\w.])[-\u2212])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?<!\w)(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?"
-)
 # Punctuation that changes what is meant.
 _SPELLED_OUT = {
     "point": regex.compile(r"(?<=\d)\.(?=\d)"),
@@ -22,12 +22,25 @@ _SPELLED_OUT = {
     "plusplus": regex.compile(r"(?<=\p{L})\+\+"),
     "sharp": regex.compile(r"(?<=\b\p{L})#"),
 }
-_CHOICES = [
-    regex.compile(r"^\W*([A-Za-z])(?:[ \t]*(?:[.):\],*\n]|$))"),
-    regex.compile(r"(?i:answer|option|choice)(?: is)?\W+([A-Z])\b"),
-    regex.compile(r"\(([A-Za-z])\)"),
-    regex.compile(r"\b([B-HJ-Z])\b|\b([AI])\b(?![ ']\p{Ll})|^(A) is\b"),
-]
+# For `exact`, so do these. Each becomes a word of its own.
+_OPERATORS = {
+    "lessorequal": regex.compile(r"<=|\u2264|\\leq?\b"),
+    "moreorequal": regex.compile(r">=|\u2265|\\geq?\b"),
+    "unequal": regex.compile(r"!=|\u2260|\\neq?\b"),
+    "less": regex.compile(r"<"),
+    "more": regex.compile(r">"),
+    "equals": regex.compile(r"="),
+    "plus": regex.compile(r"\+"),
+    "minus": regex.compile(
+        r"(?<!\w)[-\u2212](?=\p{Sc}?\.?\d|\p{L}\b)"  # a sign
+        r"|(?<=(?:\d|\b\p{L}|\)) ?)[-\u2212\u2013](?= ?(?:\d|\p{L}\b))"  # a difference or a range
+        r"|(?<=\w)[-\u2212](?![\w-])"  # as in a blood group
+    ),
+    "over": regex.compile(r"(?<=(?:\d|\b\p{L}) ?)[/\u2044\u00f7](?= ?(?:\d|\p{L}\b))"),
+    "times": regex.compile(r"(?<=\w ?)[*\u00d7](?= ?\w)"),
+    "power": regex.compile(r"\^"),
+    "to": regex.compile(r"(?<=\d):(?=\d)"),
+}
 
 
 def tokens(text: str) -> list[str]:
@@ -47,31 +60,29 @@ def f1(answer: str, reference: str) -> float:
 
 
 def exact(answer: str, reference: str) -> float:
-    return float(tokens(answer) == tokens(reference))
+    return float(_with_operators(answer) == _with_operators(reference))
+
+
+def _with_operators(text: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", text)
+    for word, mark in _OPERATORS.items():
+        text = mark.sub(f" {word} ", text)
+    return tokens(text)
 
 
 def contains(answer: str, reference: str) -> float:
     return float(f" {' '.join(tokens(reference))} " in f" {' '.join(tokens(answer))} ")
 
 
-def _last_number(text: str) -> float | None:
-    found = _NUMBER.findall(text)
-    return float(found[-1].replace(",", "").replace("\u2212", "-")) if found else None
-
-
 def numeric(answer: str, reference: str) -> float:
-    given = _last_number(answer)
-    wanted = _last_number(reference)
-    return float(given is not None and wanted is not None and math.isclose(given, wanted, rel_tol=1e-9))
-
-
-def _letter(text: str) -> str | None:
-    match = next(filter(None, (pattern.search(text.strip()) for pattern in _CHOICES)), None)
-    return "".join(match.groups("")).upper() if match else None
+    given = numbers(answer)
+    wanted = numbers(reference)
+    return float(bool(given and wanted) and math.isclose(given[-1], wanted[-1], rel_tol=1e-9))
 
 
 def choice(answer: str, reference: str) -> float:
-    return float(_letter(answer) is not None and _letter(answer) == _letter(reference))
+    picked = letter(answer)
+    return float(picked is not None and picked == letter(reference))
 
 
 def matches(answer: str, reference: str) -> float:
@@ -93,14 +104,33 @@ _METRICS: dict[Metric, Callable[[str, str], float]] = {
 
 def measure(metric: Metric, answer: str, references: Sequence[str]) -> float:
     """The answer's score against the reference that suits it best. An empty answer scores 0."""
-    return max(_METRICS[metric](answer, reference) for reference in references) if answer.strip() else 0.0
+    return max(_against(metric, answer, reference) for reference in references)
+
+
+def _against(metric: Metric, answer: str, reference: str) -> float:
+    """Compare the parts of the two that state the result."""
+    if metric == "regex":  # a pattern may be about the reasoning's form
+        answer = answer if "think>" in reference else without_reasoning(answer)
+    else:
+        answer = without_reasoning(answer)
+        reference = _result(reference)
+    if metric == "contains":
+        answer = unboxed(answer)
+    elif metric in ("f1", "exact", "numeric"):
+        answer = marked(answer)
+    return _METRICS[metric](answer, reference) if answer.strip() else 0.0
+
+
+def _result(reference: str) -> str:
+    """What a reference comes to, if it is a worked solution."""
+    return marked(without_reasoning(reference)) or reference
 
 
 def reference_problem(metric: Metric, reference: str) -> str | None:
     """Why this reference cannot be scored as its author meant, if so."""
-    if metric == "numeric" and len(_NUMBER.findall(reference)) != 1:
-        return "the numeric metric needs exactly one number, written like 1234.5"
-    if metric == "choice" and not _CHOICES[0].search(reference):
+    if metric == "numeric" and len(numbers(_result(reference))) != 1:
+        return "the numeric metric needs exactly one number, written like 1234.5 or 3/4, or marked with ####"
+    if metric == "choice" and not LEADING_LETTER.search(_result(reference)):
         return "the choice metric needs a letter, such as B"
     if metric == "regex":
         try:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from handicate.config import Config
 from handicate.data.questions import as_task
 from handicate.errors import HandicateError
-from handicate.evaluation.metrics import measure
+from handicate.evaluation import metrics
 from handicate.evaluation.rule import in_common, incomparable
 from handicate.evaluation.sealed import Look
 from handicate.evaluation.statistics import compare, summarise
@@ -27,7 +27,7 @@ class Results(NamedTuple):
 
 def scoring_inputs(config: Config, kinds: TaskKinds) -> Inputs:
     """What decides an adapter's scores on the frozen eval."""
-    metric = Inputs.of("eval.metric") | metric_inputs(config.eval.metric)
+    metric = Inputs.of("eval.metric", values=[metrics.VERSION]) | metric_inputs(config.eval.metric)
     return metric | policy_inputs(config) | kinds.rollout_inputs()
 
 
@@ -111,7 +111,7 @@ def _item_score(item: EvalItem, attempt: Trajectory) -> ItemScore:
     assert attempt.score.value is not None
     contains: float | None = attempt.score.solved
     if attempt.task.references:
-        contains = measure("contains", attempt.answer, attempt.task.references)
+        contains = metrics.measure("contains", attempt.answer, attempt.task.references)
     return ItemScore(
         id=item.id,
         score=attempt.score.value,

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from handicate.config.schema import QuestionColumns
+from handicate.data import layouts
 from handicate.data.questions import MAX_CHARS, QuestionReader
-from handicate.data.readers import Column, Row, read_rows
+from handicate.data.readers import Column, Row, make_row, read_rows
 from handicate.errors import InputError
-from handicate.records import Task
+from handicate.records import Task, Turn
 
 MAX_PAIRS = 10_000
 FIRST = Column(("output_1", "output 1", "chosen"))
@@ -33,7 +34,7 @@ def read_pairs(source: str | None) -> list[Pair]:
     for number, row in enumerate(read_rows(Path(source), [reader.prompt, FIRST, SECOND]), 1):
         if number > MAX_PAIRS:
             raise InputError(f"{source}: over {MAX_PAIRS:,} pairs. Use a sample of them.")
-        turns = reader.item(row, number, needs_answer=False).turns
+        turns = _prompt(reader, row, number)
         first = _cell(row, FIRST)
         second = _cell(row, SECOND)
         task = Task(id=f"#{number}", turns=turns, question=turns[-1].content)
@@ -44,6 +45,14 @@ def read_pairs(source: str | None) -> list[Pair]:
     if not pairs:
         raise InputError(f"{source}: has no pairs. Add rows of input, output_1, output_2 and label.")
     return pairs
+
+
+def _prompt(reader: QuestionReader, row: Row, number: int) -> tuple[Turn, ...]:
+    """The row's prompt. If the replies are whole conversations, it is all that comes before the last reply."""
+    first = row.get(FIRST)
+    if layouts.is_conversation(first) and len(first) > 1:
+        row = make_row(row.place, {"messages": first})
+    return reader.item(row, number, needs_answer=False).turns
 
 
 def _first_is_better(row: Row) -> bool:
@@ -57,7 +66,8 @@ def _first_is_better(row: Row) -> bool:
 
 
 def _cell(row: Row, column: Column) -> str:
-    text = row.text(column)
+    value = row.get(column)
+    text = layouts.last_reply(row, value) if layouts.is_conversation(value) else row.text(column)
     if text is None:
         raise row.missing(column)
     if len(text) > MAX_CHARS:

@@ -47,11 +47,10 @@ class Records:
         if self._delimiter != "\t" or '"' not in line or self._width < 2 or not self._is_whole_row(line):
             return False
         try:
-            next(self._quoted(iter([line])))
+            return len(next(self._quoted(iter([line])))) < self._width  # two of them in one row
         except csv.Error:
             following = next(filter(lambda later: not later.isspace(), map(self._peek, count(1))))
             return not following or self._is_whole_row(following)
-        return False
 
     def _is_whole_row(self, line: str) -> bool:
         return line.count("\t") == self._width - 1

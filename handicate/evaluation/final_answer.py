@@ -9,27 +9,29 @@ _HASHES = regex.compile(r"(?<!\S)####[ \t]*+(?<inside>[^#\n][^\n]*+)")
 _TEXT_COMMAND = regex.compile(r"\\(?:text|math)(?:bf|rm|it)?\s*+\{([^{}]*+)\}")
 
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})++(?!\d)|\d++|(?<!\w)(?=\.\d))(?:\.\d++)?(?:[eE][-+]?\d++)?"
-_NUMBER = regex.compile(
-    rf"""(?<minus>(?<![\w.])-\p{{Sc}}?)?
-    (?: (?:(?<whole>\d++)[ ](?=\d++/))? (?<![\d/])(?<above>{_DIGITS})/(?<below>{_DIGITS})(?!/)
-      | (?<whole>\d++)?\\[dtc]?frac(?:\{{(?<above>-?{_DIGITS})\}}|(?<above>\d))(?:\{{(?<below>-?{_DIGITS})\}}|(?<below>\d))
-      | (?<whole>{_DIGITS}) )""",
-    regex.VERBOSE,
+_MINUS = r"(?<minus>(?<![\w.])-\p{Sc}?)"
+_FRACTION = rf"(?:(?<whole>\d++) (?=\d++/))?(?<![\d/])(?<above>{_DIGITS})/(?<below>{_DIGITS})(?!/)"
+_LATEX_FRACTION = (
+    r"(?<whole>\d++)?\\[dtc]?frac"
+    rf"(?:\{{(?<above>-?{_DIGITS})\}}|(?<above>\d))"
+    rf"(?:\{{(?<below>-?{_DIGITS})\}}|(?<below>\d))"
 )
+_NUMBER = regex.compile(rf"{_MINUS}?(?:{_FRACTION}|{_LATEX_FRACTION}|(?<whole>{_DIGITS}))")
 _ONE_SIGN_FRACTION = regex.compile(r"(?=[\u00bc-\u00be\u2150-\u215e])")
 _PLAINER = {"{,}": ",", ",\\!": ",", "\\,": "", "\\$": "$", "\u2212": "-", "\u2044": "/"}
 
 # In lower case, `a` and `i` are words if another follows. In upper case only `I` is.
 _LETTER = r"(?<letter>[A-HJ-Zb-hj-z](?![\w'\u2019]|\.\w)|[aiI](?![\w'\u2019]| +(?!because\b)\w))"
+_THE_ANSWER_IS = r"(?i:(?<!wrong |incorrect )\b(?:answer|option|choice)\**(?:\s*+[:=]| is\b| (?:would|must|should) be))"
+_IS_RIGHT = r" is (?:correct|right|the answer|the (?:correct|right|best) (?:answer|one|option|choice))\b"
 _STATED = regex.compile(
-    r"(?<!(?i:wrong|incorrect) )\b(?i:answer|option|choice)\**(?:\s*+[:=]| (?i:is|(?:would|must|should) be)\b)"
-    rf"[^\w]{{0,8}}(?i:(?:option|choice|letter)[^\w]{{1,4}})?{_LETTER}"
-    r"|\b(?<letter>[A-Z])\)?\** is (?:correct|right|the (?:(?:correct|right|best) (?:one|option|choice)|(?:\w+ )?answer))\b"
+    rf"{_THE_ANSWER_IS}\W{{0,8}}(?i:(?:option|choice|letter)\W{{1,4}})?{_LETTER}"
+    rf"|\b(?<letter>[A-Z])\)?\**{_IS_RIGHT}"
 )
 LEADING_LETTER = regex.compile(r"^\W*+([A-Za-z])(?:[ \t]*+(?:[.):\],*\n]|$))")
 _MENTIONED = [
     LEADING_LETTER,
-    regex.compile(r"(?i:answer|option|choice)\W++([A-Z])\b"),
+    regex.compile(r"(?i:answer|option|choice)\W++(?!I \p{Ll})([A-Z])\b"),
     regex.compile(r"\(([A-Za-z])\)"),
     regex.compile(r"\b([B-HJ-Z])\b|\b([AI])\b(?![ ']\p{Ll})|^(A) is\b"),
 ]
@@ -92,7 +94,7 @@ def _value(match: regex.Match[str]) -> float:
 
 
 def letter(text: str) -> str | None:
-    """The option that a reply picks: the last that it boxes or states as its answer, or else the first that it names."""
+    """The option that a reply picks: the last that it boxes or calls its answer, or else the first that it names."""
     claims = [(match.start(), match["letter"]) for match in _STATED.finditer(text)]
     for mark in _marks(text):
         leading = LEADING_LETTER.match(_inside(mark))

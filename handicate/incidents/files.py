@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from handicate.config.load import read_yaml
+from handicate.config.yaml_text import read_yaml
 from handicate.errors import InputError
 from handicate.incidents.schema import FileSpec
 

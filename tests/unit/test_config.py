@@ -76,6 +76,9 @@ def test_values_as_people_write_them(load):
         ("store: s\neval: {tolerance: .nan}", "eval.tolerance"),
         ("store: s\npreset: gpu", "'cpu' or 'tiny'"),
         ("store: s\nrounds: 1\nrounds: 2", "line 3: not valid YAML: `rounds` appears twice"),
+        ("store: s\ntrain.steps: 1\ntrain: {steps: 2}", "`train.steps` is set twice"),
+        ("store: &a [*a]", "aliases stand for over"),
+        ("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)), "aliases stand for"),
         ("store: [", "not valid YAML"),
         (b"store: caf\xe9", "UTF-8"),
         ("", "expected `key: value` lines"),
@@ -89,6 +92,13 @@ def test_values_as_people_write_them(load):
 def test_a_bad_config_names_its_cause(load, text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         load(text)
+
+
+@pytest.mark.parametrize("name", ["1.10", "007", "1_000", "12:30", "2027-01-05"])
+def test_text_that_looks_like_a_number_stays_as_it_is_written(load, name):
+    config = load(f"store: {name}\nrounds: 0x10\npolicy:\n  system_prompt: {name}\ncurate: {{passages: 5}}")
+    assert (Path(config.store).name, config.policy.system_prompt) == (name, name)
+    assert (config.rounds, config.curate.passages) == (16, 5)
 
 
 def test_an_error_names_the_layer_that_it_came_from(load):

@@ -1,6 +1,7 @@
 import json
 import math
 import random
+from pathlib import Path
 
 import pytest
 from helpers import write_jsonl
@@ -37,12 +38,57 @@ from handicate.records import ItemScore
         ("choice", "A good guess: the answer is C", ["C"], 1),
         ("choice", "I think D", ["D"], 1),
         ("choice", "A cat", ["A"], 0),
+        ("exact", "x = -3.", ["x=-3"], 1),
+        ("exact", "**Paris**", ["paris"], 1),
+        ("exact", "50%", ["50"], 1),
+        ("exact", "well-known", ["Well-known!"], 1),
+        ("exact", "1990\u20131995", ["1990-1995"], 1),
+        ("exact", "a \u2264 b", ["a<=b"], 1),
+        ("exact", "x + y", ["x - y"], 0),
+        ("exact", "2^3", ["2*3"], 0),
+        ("exact", "1:2", ["12"], 0),
+        ("exact", "O\u2212", ["O-"], 1),
+        ("exact", r"So it is $\boxed{\text{Mars}}$, the red one.", ["Mars"], 1),
+        ("contains", r"\boxed{Mars}", ["Mars"], 1),
+        ("contains", "There are 18.", ["3 * 6 = 18\n#### 18"], 1),
+        ("f1", "#### Overview\nMars", ["overview mars"], 1),
+        ("numeric", "#### Step 1\nAdd them: 12", ["12"], 1),
+        ("numeric", "#### 1. Add the crates\nThat gives 12", ["12"], 1),
+        ("numeric", r"\boxed{3} was wrong, so \boxed{-\frac12} it is, after 2 tries", ["-0.5"], 1),
+        ("numeric", r"2\frac{1}{4}", ["2\u00bc"], 1),
+        ("numeric", "-1 1/2", ["-1.5"], 1),
+        ("numeric", "a loss: $-8", ["-8"], 1),
+        ("numeric", "on 3/4/2020", ["2020"], 1),
+        ("numeric", "1/0", ["0"], 0),
+        ("choice", "the answer is a gas", ["A"], 0),
+        ("choice", "The answer is a.", ["A"], 1),
+        ("choice", "The answer is A because B is inert", ["A"], 1),
+        ("choice", "Answer: I think C", ["C"], 1),
+        ("choice", "(A) fails. C is the correct answer. The wrong answer is B.", ["C"], 1),
+        ("choice", "**Final answer:** (d)", ["D"], 1),
+        ("choice", "The answer is option b", ["B"], 1),
+        ("regex", "<think>137</think> fine", ["137"], 0),
+        ("regex", "<think>so</think> fine", ["^<think>.*</think>"], 1),
         ("regex", "exit code 137", [r"\b13[79]\b"], 1),
         ("regex", "a" * 60 + "!", ["(a|aa)+$"], 0),
     ],
 )
 def test_metrics(metric, answer, references, score):
     assert measure(metric, answer, references) == pytest.approx(score)
+
+
+def test_replies_as_models_write_them_get_their_model_labelled_scores(cli):
+    path = Path(__file__).parents[1] / "data" / "metrics.jsonl"
+    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    scores = json.loads(cli("eval", "--answers", path, "--json").out)["scores"]
+    assert [row for row, score in zip(rows, scores, strict=True) if score != row["score"]] == []
+
+
+@given(st.text("\\boxed{}#/ 12.-frac\nAa<>think", max_size=40), st.sampled_from(["f1", "exact", "numeric", "choice"]))
+def test_reasoning_never_changes_a_score(answer, metric):
+    reference = "A" if metric == "choice" else "12"
+    thinking = f"<think>It is {reference}.</think>"
+    assert measure(metric, thinking + answer, [reference]) == measure(metric, answer.strip(), [reference])
 
 
 @given(st.text(max_size=30).filter(str.strip), st.text(max_size=30).filter(str.strip))

@@ -31,7 +31,10 @@ def grade(reply: str, wanted: list[str]) -> dict[str, object]:
 
 
 def filled_keys(found: dict[str, object]) -> set[str]:
-    """The keys whose value is text of its own. Without this check, the model learns to answer 1 to everything."""
+    """The keys with a text of their own, of three characters or more.
+
+    Without this check, the model learns to answer 1 to everything.
+    """
     texts = {key: value.lower() for key, value in found.items() if isinstance(value, str) and len(value) > 2}
     words = [*found, *texts.values()]
     return {key for key, text in texts.items() if words.count(text) == 1}

@@ -1,6 +1,7 @@
 """The shapes in which other trainers and benchmarks keep conversations and multiple-choice questions."""
 
 import string
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -111,22 +112,32 @@ class Options(NamedTuple):
         return _LETTERS[index] if index < len(self.texts) else None
 
 
-def options_of(row: Row) -> Options | None:
+def options_of(row: Row, answers: Sequence[str]) -> Options | None:
     """The row's options: a list (MMLU), labels beside texts (ARC), a mapping, or columns named A, B, C."""
     value = row.get(OPTIONS)
     if isinstance(value, str):
         if not value.lstrip().startswith(("[", "{")):
             raise InputError(f'{row.place}: the options must be a list, such as ["Iron", "Mercury"].')
         value = as_list(row, value, "options")
-    if value is None and all(name in row.cells for name in "abc"):
-        cells = (row.get(Column((name,))) for name in string.ascii_lowercase)
-        value = list(takewhile(lambda cell: cell is not None, cells))
-    labelled = _labelled(value)
+    labelled = _labelled(_lettered_columns(row, answers) if value is None else value)
     if len(labelled) < 2:
         return None
     if len(labelled) > len(_LETTERS):
         raise InputError(f"{row.place}: over {len(_LETTERS)} options, which is more than there are letters.")
     return Options([str(label).upper() for label, _ in labelled], [row.as_text(text, "option") for _, text in labelled])
+
+
+def _lettered_columns(row: Row, answers: Sequence[str]) -> list[Any]:
+    """The cells under A, B, C. In lower case those may be a sum's operands, unless the answer names one."""
+    names = list(takewhile(row.cells.__contains__, string.ascii_lowercase))
+    if "A" not in row.as_written and not any(answer.lower() in names for answer in answers):
+        return []
+    cells = [row.get(Column((name,))) for name in names]
+    while cells and cells[-1] is None:
+        cells.pop()
+    if None in cells:
+        raise InputError(f"{row.place}: option {_LETTERS[cells.index(None)]} is empty, but a later one is not.")
+    return cells
 
 
 def _labelled(value: Any) -> list[tuple[Any, Any]]:

@@ -56,7 +56,7 @@ class QuestionReader:
         # TRL gives a function's policy the `prompt` column as it is, whatever lies beside it.
         if not (self.keep_rows and "prompt" in row.used):
             turns = layouts.with_earlier_turns(row, turns)
-            options = layouts.options_of(row)
+            options = layouts.options_of(row, answers)
             if options:
                 turns = (*turns[:-1], Turn(role="user", content=options.added_to(turns[-1].content)))
                 answers, metric = self._as_choice(row, options, answers, metric)
@@ -95,8 +95,8 @@ class QuestionReader:
         value = row.get(self.answer)
         if isinstance(value, dict) and "text" in value:  # SQuAD's layout
             value = value["text"]
-        elif isinstance(value, dict) and value is row.cells.get("reward_model"):  # verl's
-            value = value.get("ground_truth")
+        elif isinstance(value, dict) and "ground_truth" in value:  # verl's
+            value = value["ground_truth"]
         elif layouts.is_conversation(value):  # TRL's
             value = layouts.last_reply(row, value)
         answers = [answer for answer in (value if isinstance(value, list) else [value]) if answer is not None]

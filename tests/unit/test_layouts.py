@@ -84,6 +84,12 @@ def test_the_default_metric_scores_a_letter_as_a_choice_and_text_as_text(tmp_pat
     )
 
 
+def test_columns_a_and_b_in_lower_case_are_options_only_if_the_answer_names_one(tmp_path):
+    row = {"question": "Which is more?", "a": 2, "b": 3}
+    assert read(tmp_path, row | {"answer": 3}).turns[0].content == "Which is more?"
+    assert read(tmp_path, row | {"answer": "b"}).turns[0].content == "Which is more?\nA. 2\nB. 3"
+
+
 def test_a_function_written_for_trl_keeps_its_prompt(tmp_path):
     row = {"prompt": "Pick one.", "choices": ["x", "y"], "system": "Linux", "history": 3}
     item = read(tmp_path, row, metric="metric.py:score")
@@ -95,6 +101,7 @@ def test_a_function_written_for_trl_keeps_its_prompt(tmp_path):
     [
         (METALS | {"answer": 3}, "none of the 3 options"),
         (METALS | {"answer": "D"}, "none of the 3 options"),
+        ({"question": "Which?", "A": "Iron", "B": "", "C": "Tin", "answer": "C"}, "option B is empty"),
         (METALS | {"choices": "Iron or tin", "answer": "A"}, "must be a list"),
         ({"prompt": "And then?", "answer": "A", "history": ["hello"]}, "`history` must be"),
         ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}], "answer": "A"}, "not text"),

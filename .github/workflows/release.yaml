@@ -75,7 +75,7 @@ jobs:
           run=(docker run --rm --read-only --tmpfs /tmp --network none)
           "${run[@]}" "$IMAGE" --help
           if [ "$KIND" != operator ]; then
-            "${run[@]}" --entrypoint python3 "$IMAGE" -c 'import handicate.training.grpo, kfp.dsl.executor_main, obstore'
+            "${run[@]}" --entrypoint python3 "$IMAGE" -c 'import handicate.training.stages.grpo, kfp.dsl.executor_main, obstore'
           fi
       - name: Push
         if: env.PUBLISH == 'true'

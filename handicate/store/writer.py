@@ -30,8 +30,9 @@ def _change(store: Store, change: Callable[[Ledger], dict[str, Any]]) -> Ledger:
     for _ in range(MAX_SWAPS):
         before = store.files.read(LEDGER)
         ledger = store.parse(before)
-        ledger = ledger.model_copy(update=change(ledger) | {"format": FORMAT})
-        if store.files.swap(LEDGER, before, ledger.model_dump_json(indent=1).encode()):
+        after = ledger.model_copy(update=change(ledger) | {"format": FORMAT}).model_dump_json(indent=1).encode()
+        ledger = store.parse(after)  # so that none is written that could not be read
+        if store.files.swap(LEDGER, before, after):
             return ledger
     raise HandicateError(f"{store.root}: every write of the ledger is refused. Check that no proxy changes its ETag.")
 

@@ -176,5 +176,5 @@ def test_cpu_image_builds_and_runs(buildah, tmp_path):
     mount = [f"--volume={tmp_path}:/project:ro"]
     checked = buildah.run(container, "handicate", "check", "/project/handicate.yaml", "--json", options=mount)
     assert json.loads(checked)["eval"]["items"] == 4
-    imports = "import handicate.training.grpo, kfp.dsl.executor_main, obstore, torch; print(torch.__version__)"
+    imports = "import handicate.training.stages.grpo, kfp.dsl.executor_main, obstore, torch; print(torch.__version__)"
     assert buildah.run(container, "python3", "-c", imports).strip() == pins("cpu")["torch"]

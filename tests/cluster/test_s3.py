@@ -109,9 +109,9 @@ def test_a_ledger_write_whose_reply_is_lost_counts_once(bucket, minio, monkeypat
     with faulty(minio, monkeypatch) as faults:
         faults.lose = lambda request: swaps_the_ledger(request) and faults.seen[-2][0] == "GET"
         with writing(Store(bucket)) as writer:
-            writer.update(champion=7)
+            writer.update(baseline=7)
         ledger = writer.store.ledger()
-    assert (ledger.fence, ledger.champion, ledger.lease) == (1, 7, None)
+    assert (ledger.fence, ledger.baseline, ledger.lease) == (1, 7, None)
 
 
 def test_the_heartbeat_and_the_work_lose_none_of_each_others_writes(bucket, monkeypatch):
@@ -119,9 +119,9 @@ def test_the_heartbeat_and_the_work_lose_none_of_each_others_writes(bucket, monk
     with writing(Store(bucket)) as writer:
         expiries = set()
         while len(expiries) < 10:
-            drawn = writer.store.ledger().prompts_drawn + 1
-            expiries.add(writer.update(prompts_drawn=drawn).lease.expires)
-            assert writer.store.ledger().prompts_drawn == drawn
+            count = (writer.store.ledger().baseline or 0) + 1
+            expiries.add(writer.update(baseline=count).lease.expires)
+            assert writer.store.ledger().baseline == count
 
 
 def test_a_live_owner_keeps_others_out_and_a_killed_one_does_not(bucket, cli):

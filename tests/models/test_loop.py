@@ -166,6 +166,7 @@ def test_a_damaged_candidate_is_rejected_and_its_documents_get_one_more_try(tmp_
 
     assert cli("rollback", store.root, "--to", 1).code == 2
     assert cli("rollback", store.root, "--to", 0).code == 0
+    assert store.replay(store.ledger()) == [] and cli("clean", store.root).code == 0
     assert holding_corpus_text([store.root]) == []
 
 
@@ -224,10 +225,11 @@ def test_eval_repeats_the_gates_scores_and_retrieval_gives_the_model_what_it_can
         return {name: arm["score"] for name, arm in arms.items()}
 
     assert scores("--source", copy.folder / "eval.jsonl") == scores()
+    facts = write_jsonl(copy.folder / "facts.jsonl", [{"prompt": "Who keeps the lighthouse?", "answer": "Marta Velk"}])
+    pages = write_jsonl(copy.folder / "pages.jsonl", [{"text": "Marta Velk keeps the lighthouse."}, {"text": "Rain."}])
+    found = scores("--source", facts, "--metric", "contains", "--retrieve", "--corpus", pages)
+    assert (found["base"], found["base+retrieval"]) == (0, 1)
     question = "In which year was the Velmar lighthouse built?"
-    facts = write_jsonl(copy.folder / "facts.jsonl", [{"prompt": question, "answer": "1874"}])
-    found = scores("--source", facts, "--metric", "contains", "--retrieve", "--passages", 1)
-    assert (found["base"], found["champion+retrieval"]) == (0, 1)
     assert "1874" in cli("chat", copy.store.root, question, "--retrieve", "--round", 0, "--max-tokens", 24).out
 
 

@@ -176,6 +176,8 @@ def test_rolling_back_and_forward_keeps_the_replay_buffer(tmp_path, cli):
     assert rounds_in_replay(store) == [1, 4]
     assert cli("rollback", store.root, "--to", 3).code == 0
     assert rounds_in_replay(store) == [1, 2], "undone text waits only in the room that the champion's leaves"
+    assert "Deleted replay/" in cli("clean", store.root).out
+    assert rounds_in_replay(store) == [1, 2] and store.undone_replay(store.ledger()) == []
 
 
 def test_the_models_name_stays_text_in_its_card(tmp_path):
@@ -185,3 +187,9 @@ def test_the_models_name_stays_text_in_its_card(tmp_path):
     _, front, body = release(store, 1, adapter_of(1))["README.md"].decode().split("---\n", 2)
     assert yaml.safe_load(front)["base_model"] == name
     assert body.splitlines()[0] == r"# A LoRA adapter for /models/\<img src=x\> \[a\](b) \# \*mine\*: yes"
+
+
+def test_a_ledger_that_could_not_be_read_is_never_written(tmp_path):
+    with leased(tmp_path, outcomes=["kept"]) as run, pytest.raises(HandicateError, match="the champion is 5"):
+        run.writer.update(champion=5)
+    assert run.store.ledger().champion == 1

@@ -74,3 +74,13 @@ def test_format_3_opens_whole_and_verifies(tmp_path, cli):
     assert [score.contains for score in store.scores(ledger.champion_round.scores)] == [None] * 3
     assert json.loads(cli("status", store.root, "--json").out)["champion"] == 1
     assert cli("verify", store.root).code == cli("export", store.root, tmp_path / "out").code == 0
+
+
+def test_format_3_with_two_versions_of_its_eval_opens_whole_and_verifies(cli):
+    """A scripted round on each version, with sealed items and a comparison with retrieval."""
+    store = Store(STORE.root.with_name("format-3-two-evals"))
+    ledger = store.ledger()
+    assert ledger.model_dump(mode="json", exclude_unset=True) == json.loads(store.files.read("ledger.json"))
+    assert [result.eval_version for result in ledger.rounds] == [look.eval_version for look in ledger.looks] == [1, 2]
+    assert len(ledger.eval.split(store.eval_items(ledger)).sealed) == ledger.looks[-1].items
+    assert cli("verify", store.root).code == 0 and "Training beside retrieval" in cli("report", store.root).out

@@ -59,7 +59,8 @@ def test_the_judges_key_is_not_shown(tmp_path, monkeypatch, cli, status):
 
     monkeypatch.setenv("JUDGE_PASS", SECRET)
     with serving(respond) as url:
-        config = write_project(tmp_path, {"judge.url": url, "judge.api_key_env": "JUDGE_PASS", "judge.retries": 0})
+        judge = {"url": url, "api_key_env": "JUDGE_PASS", "patience": 0}
+        config = write_project(tmp_path, {"judge": judge})
         done, checked = cli("run", config), cli("check", config, "--json")
-    assert sent == [f"Bearer {SECRET}"] and f"HTTP {status}" in done.err and json.loads(checked.out)
+    assert set(sent) == {f"Bearer {SECRET}"} and f"HTTP {status}" in done.err and json.loads(checked.out)
     assert SECRET not in done.out + done.err + checked.out

@@ -6,10 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 from helpers import PROMPTS, write_jsonl, write_project
+from servers import proxy
 from stamps import FREE_TO_CHANGE, declared_keys
 from toys import GUESSING, toy_fixture  # noqa: F401
 
 from benchmarks.rule_judges import serving
+from handicate import loop, outages
 from handicate.config import load_config
 from handicate.config.load import KEYS, SECTIONS
 from handicate.run import Run
@@ -50,6 +52,31 @@ def begun(tmp_path, toy, judges, cli):
         return SimpleNamespace(config=config, resume=lambda *overrides: take_steps(config, *overrides))
 
     return begin
+
+
+def test_a_judge_that_is_down_in_each_step_that_calls_it_changes_no_weight(tmp_path, toy, judges, monkeypatch):
+    monkeypatch.setattr(outages, "LONGEST_PAUSE", 0.001)
+    faults = []
+    waited_in = []
+    perform = loop.perform
+
+    def perform_in_an_outage(run, name, number):
+        faults[:] = [(503, b"{}")] * 30
+        perform(run, name, number)
+        waited_in.extend([] if faults else [name])
+
+    def champion(store, url):
+        settings = {"policy.model": str(toy), "judge.url": url, "prompts.source": "prompts.jsonl", "store": store}
+        settings |= {"audit.tasks": 0, "eval.tolerance": 1, "judge.concurrency": 1, "judge.max_unscored": 0}
+        config = load_config(write_project(tmp_path, settings))
+        loop.run(config)
+        return Run(config).champion().digest
+
+    with proxy(judges[0].removesuffix("/v1"), lambda *_: faults and faults.pop()) as (url, _):
+        undisturbed = champion("calm", url)
+        monkeypatch.setattr(loop, "perform", perform_in_an_outage)
+        assert champion("rough", url) == undisturbed
+    assert waited_in == ["curate", "judge", "train"]
 
 
 def test_an_edited_reference_is_the_one_trained_on(begun, tmp_path):

@@ -30,6 +30,7 @@ BENCH = ("incidents", "bench", "--set", "unseen", "--max-turns", 2, "--json", "-
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(outages, "SHORTEST_PAUSE", 0.01)
+    monkeypatch.setattr(outages, "LONGEST_PAUSE", 0.01)
 
 
 class Script:
@@ -121,6 +122,7 @@ def test_retry_after_is_seconds_or_a_date(header, seconds):
 
 
 def test_pauses_grow_and_are_announced_and_end_with_the_patience(monkeypatch):
+    monkeypatch.undo()
     clock = [100.0]
     lines = []
     monkeypatch.setattr(outages.time, "monotonic", lambda: clock[0])

@@ -15,14 +15,15 @@ from typing import Any
 HANDICATE = [sys.executable, "-m", "handicate"]
 
 
+def describe(gate: dict[str, float], stage: str) -> str:
+    """One adapter's figures. An eval with no answers has no `contains`."""
+    names = [name for name in ("score", "contains", "words") if f"{stage}_{name}" in gate]
+    return " ".join([stage, *(f"{name} {gate[f'{stage}_{name}']:.3f}" for name in names)])
+
+
 def stages(one: dict[str, Any]) -> str:
     gate, train = one["figures"]["gate"], one["figures"]["train"]
-    scores = [
-        f"{stage} {gate[f'{stage}_score']:.3f} "
-        f"(contains {gate[f'{stage}_contains']:.2f}, {gate[f'{stage}_words']:.1f} words)"
-        for stage in ("champion", "distilled", "candidate")
-        if f"{stage}_score" in gate
-    ]
+    scores = [describe(gate, stage) for stage in ("champion", "distilled", "candidate") if f"{stage}_score" in gate]
     revisions = f"{train.get('revisions_accepted', 0)} of {train.get('revised', 0)} revisions accepted"
     return f"round {one['round']} {one['outcome']}: {', '.join(scores)}; {revisions}"
 

@@ -74,6 +74,7 @@ def render(store: Store) -> str:
     )
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("handicate.report"),

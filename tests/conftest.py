@@ -6,10 +6,12 @@ for name in [name for name in os.environ if name.startswith("HANDICATE_") and no
     del os.environ[name]
 
 import sys  # noqa: E402
+from functools import cache  # noqa: E402
 from pathlib import Path  # noqa: E402
 from types import SimpleNamespace  # noqa: E402
 
 import pytest  # noqa: E402
+import typer.main  # noqa: E402
 from helpers import JUDGE, POLICY, SETTINGS, skip_outside_ci  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
@@ -18,6 +20,9 @@ from handicate.models.hub import resolve  # noqa: E402
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Typer builds its parser from the signatures on every call, and the tests make hundreds in one process.
+typer.main.get_command = cache(typer.main.get_command)
 
 SLOWEST_FIRST = ("test_loop", "test_images", "test_kubeflow_pipelines", "test_operator_cluster", "test_crashes")
 

@@ -3,12 +3,13 @@
 import asyncio
 import json
 import threading
+from functools import cache
 
 import jsonschema
 import pytest
 from helpers import DOCUMENTS, POLICY, task, write_project
 from parts import rewards_of
-from servers import proxy
+from servers import forward, proxy
 
 from handicate.config.schema import JudgeConfig
 from handicate.errors import InputError
@@ -78,14 +79,18 @@ def test_both_backends_give_the_same_verdicts(llama_url, hardware):
 
 def test_judge_timeout_gives_no_advantage(llama_url):
     released = threading.Event()
+    remembered = cache(forward)
 
     def hang(request, body):
         if "1874!" in body["messages"][0]["content"]:
             released.wait(60)
+        return remembered(llama_url + request.path, json.dumps(body).encode())
 
     with proxy(llama_url, hang) as (url, _):
-        server = backend(url, timeout=5, retries=0, max_unscored=0.5)
         built = task("When was it built?", "1874")
+        # On busy cores the real server can miss a short timeout, so its replies are fetched beforehand.
+        rewards_of(backend(url), [(built, "1874"), (built, "1990")])
+        server = backend(url, timeout=5, retries=0, max_unscored=0.5)
         verdicts = rewards_of(server, [(built, answer) for answer in ("1874", "1990", "1874!")], max_unscored=0.5)
         released.set()
     right, wrong, unscored = group_rewards(verdicts)

@@ -64,6 +64,16 @@ def http_server(respond):
         yield url
 
 
+def forward(url, data):
+    """The status and body of a real server's reply."""
+    call = urllib.request.Request(url, data or None, {"Content-Type": "application/json"})
+    try:
+        with DIRECT.open(call, timeout=120) as response:
+            return response.status, response.read()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read()
+
+
 @contextmanager
 def proxy(upstream, fault=lambda request, body: None):
     """Pass calls to a real server, except where `fault` returns a reply. Yield the URL and the chat requests seen."""
@@ -74,12 +84,7 @@ def proxy(upstream, fault=lambda request, body: None):
             seen.append(json.loads(data))
             if reply := fault(request, json.loads(data)):
                 return reply
-        call = urllib.request.Request(upstream + request.path, data or None, {"Content-Type": "application/json"})
-        try:
-            with DIRECT.open(call, timeout=120) as response:
-                return response.status, response.read()
-        except urllib.error.HTTPError as error:
-            return error.code, error.read()
+        return forward(upstream + request.path, data)
 
     with http_server(respond) as url:
         yield url, seen

@@ -1,4 +1,4 @@
-"""Audit several judges on one set of the demo's rollouts, or train against a judge that loves length.
+"""Audit several judges on one set of rollouts, or train against a judge that loves length.
 
 python -m benchmarks.audit FOLDER google/flan-t5-base constant loves_length [--pairs FILE] [--small]
 python -m benchmarks.audit FOLDER --gamed
@@ -14,11 +14,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import rule_judges
+from benchmarks import docstrings, rule_judges
 from handicate import loop
 from handicate.cli.audit import describe
 from handicate.config import load_config
-from handicate.demo.files import write_demo
 from handicate.progress import Advance, unseen
 from handicate.records import Task
 from handicate.rewards.judge.audit import examine, score_rollouts
@@ -55,7 +54,7 @@ class Remembering:
 
 
 def rollouts(folder: Path, config: Path) -> Groups:
-    """The base model's answers to tasks that the demo's judge wrote."""
+    """The base model's answers to tasks that flan-t5 wrote from docstrings."""
     file = folder / "rollouts.json"
     if not file.exists():
         run = Run(load_config(config))
@@ -119,7 +118,7 @@ def main() -> None:
     parser.add_argument("--small", action="store_true", help="Also split the rollouts into audits of a preset's size.")
     parser.add_argument("--gamed", action="store_true")
     given = parser.parse_args()
-    config = write_demo(given.folder.resolve() / "demo")
+    config = docstrings.write_project(given.folder.resolve() / "docstrings")
     groups = rollouts(given.folder, config)
     for name in given.judges:
         audit(given.folder, config, groups, name, given.pairs, given.small)

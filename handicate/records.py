@@ -72,6 +72,8 @@ class Task(Record):
     references: tuple[str, ...] = ()
     metric: Metric = "f1"
     """How an answer is compared with the references."""
+    reply: str | None = None
+    """What to distil as the answer, where that is more than the reference."""
     passage: str | None = None
     case: Case | None = None
     row: dict[str, Any] | None = None
@@ -230,6 +232,32 @@ class Decision(Record):
     score: float | None = None
     delta: float | None = None
     interval: tuple[float, float] | None = None
+
+
+class Passage(Record):
+    """A run of a document's sentences, which is studied as one."""
+
+    sentences: tuple[str, ...]
+    titles: tuple[str, ...] = ()
+    """The document's title, and the headings that the passage stands under."""
+    source: str = ""
+    """Its file's name within the corpus."""
+    document: str = ""
+    """The id of the chunk that it was cut from."""
+
+    @cached_property
+    def id(self) -> str:
+        """It changes with any edit, but not when the passage moves to another file."""
+        return digest(self.titles, self.text.split())[:16]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
+
+    @property
+    def titled(self) -> str:
+        """The text, below its titles."""
+        return f"{': '.join(self.titles)}\n\n{self.text}" if self.titles else self.text
 
 
 class Cursor(Record):

@@ -10,6 +10,7 @@ from typing import Any
 TASK_KINDS = {
     "prompts": "handicate.tasks.prompts:Prompts",
     "documents": "handicate.tasks.documents:Documents",
+    "study": "handicate.tasks.study:Study",
     "environment": "handicate.tasks.environment:EnvironmentCases",
 }
 

@@ -18,6 +18,16 @@ _SENTENCE_END = regex.compile(
     r"|[\u3002\uff01\uff1f]|\n\s*\n"
 )
 _LABEL = regex.compile(r"^\p{L}+:\s+")
+MINOR_WORDS = frozenset(
+    """
+    a about after all also an and any are as at be because been before being between both but by can could did do
+    does during each for from had has have he her his how however if in into is it its many may more most much must
+    no not of on one only or other our out over she should since so some such than that the their them then there
+    these they this those though through to under until up was we were what when where which while who whose will
+    with would you your
+""".split()
+)
+"""English words that carry no fact."""
 
 
 def _space_other(match: re.Match[bytes]) -> bytes:

@@ -22,6 +22,7 @@ class ChatOptions:
     compare: bool = False
     corpus: str | None = None
     passages: int = 0
+    system_prompt: str | None = None
 
 
 @dataclass
@@ -40,6 +41,7 @@ def converse(store: Store, prompt: str | None, options: ChatOptions) -> None:
         "policy.max_prompt_tokens": sys.maxsize,
         "policy.trust_remote_code": options.remote_code,
         "policy.max_new_tokens": options.max_tokens,
+        "policy.system_prompt": options.system_prompt,
         "corpus.source": options.corpus,
     }
     config = stored_config(store, ledger, {key: value for key, value in overrides.items() if value is not None})

@@ -16,6 +16,8 @@ from handicate.records import Decision, Figures, ItemScore
 from handicate.store.ledger import EvalPin, Ledger
 from handicate.store.store import Store
 
+_INTERNAL = {"reading", "signatures", "scores", "baseline_scores", "champion_scores", "chat_scores"}
+
 
 def printable(text: str) -> str:
     return regex.sub(r"[^\P{Cc}\n\t]", "\ufffd", text)
@@ -58,12 +60,7 @@ def status_of(store: Store) -> dict[str, Any]:
         "overall": overall,
         "exhausted": ledger.exhausted,
         "sealed": [look.model_dump(mode="json", exclude={"scores", "baseline_scores"}) for look in ledger.looks],
-        "rounds": [
-            one.model_dump(
-                mode="json", exclude={"reading", "signatures", "scores", "baseline_scores", "champion_scores"}
-            )
-            for one in ledger.rounds
-        ],
+        "rounds": [result.model_dump(mode="json", exclude=_INTERNAL) for result in ledger.rounds],
     }
 
 
@@ -93,7 +90,7 @@ def show_rounds(store: Store) -> None:
     if looks := store.ledger().looks:
         print(looks[-1].describe(len(looks)))
     if status["exhausted"]:
-        print("The corpus has run out.")
+        print("The corpus has run out: there is nothing left to learn from it.")
 
 
 def _rounds_table(ledger: Ledger) -> Table:

@@ -26,10 +26,19 @@ def demo(
     store: Annotated[Path, typer.Option(help="The folder for the run.")] = Path("handicate-demo"),
     overrides: Overrides = None,
 ) -> None:
-    """Run the whole loop on Python's own docstrings, with nothing to set up."""
-    from handicate.demo.files import write_demo
+    """Teach a model a short handbook, then add a page and change a fact. There is nothing to set up."""
+    from handicate import loop
+    from handicate.config import load_config
+    from handicate.demo.files import NEW_VALUE, OLD_VALUE, add_second_page, awaits_second_page, write_demo
+    from handicate.progress import log
 
-    run(write_demo(store), overrides)
+    config_file = write_demo(store)
+    config = load_config(config_file, overrides or [])
+    if config.rounds > 1 and awaits_second_page(store):
+        loop.run(config.model_copy(update={"rounds": 1}))
+        add_second_page(store)
+        log.info("The handbook gets a second page, and on the first, %s becomes %s.", OLD_VALUE, NEW_VALUE)
+    run(config_file, overrides)
 
 
 @app.command()

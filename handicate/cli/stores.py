@@ -22,6 +22,7 @@ def chat(
     retrieve: Annotated[bool, typer.Option("--retrieve", help="Put the corpus's best passages in the prompt.")] = False,
     corpus: Corpus = None,
     passages: Passages = None,
+    system_prompt: Annotated[str | None, typer.Option(help="In place of the run's. An empty one means none.")] = None,
 ) -> None:
     """Talk to the champion."""
     from handicate.cli.chat import ChatOptions, converse
@@ -33,6 +34,7 @@ def chat(
         max_tokens=max_tokens,
         remote_code=remote_code,
         compare=compare,
+        system_prompt=system_prompt,
         corpus=locate("corpus.source", corpus, "--corpus"),
         passages=options.passages_to_retrieve(retrieve, corpus, passages),
     )

@@ -45,7 +45,7 @@ _PATHS = (
     "train.log_dir",
 )
 _CODE = ("environment.name", "reward.function", "eval.metric", "prompts.metric")
-_LISTS = ("environment.tiers", "train.report_to")
+_LISTS = ("environment.tiers", "train.report_to", "eval.guards")
 _PATHS_OR_HUB_NAMES = ("corpus.source", "prompts.source", "policy.model", "judge.model")
 
 
@@ -76,7 +76,8 @@ def parse_config(
             values[key] = _locate(key, value, folder, origin)
             origins[key] = origin
 
-    values = _default_sources(values, base) | preset_values(values) | values
+    values = _default_sources(values, base) | values
+    values = preset_values(values) | values
     try:
         config = Config.model_validate(_nest(values))
     except ValidationError as error:

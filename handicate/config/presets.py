@@ -25,25 +25,47 @@ _CPU: dict[str, object] = {
     "train.steps": 8,
     "train.prompts_per_step": 2,
     "train.learning_rate": 1e-4,
+    "chat.prompts": 48,
+    "chat.guard_prompts": 16,
 }
 
-# A fact has to be asked about in several ways, and seen several times. A skill needs far fewer examples.
-_CPU_BY_STYLE: dict[str, dict[str, object]] = {
-    "closed-book": {
-        "curate.passages": 160,
-        "curate.questions": 6,
-        "curate.notes": 1,
-        "train.distill_epochs": 4,
-        "train.distill_learning_rate": 1e-3,
-    },
-    "open-book": {
-        "curate.passages": 64,
-        "curate.questions": 2,
-        "train.sampled_tasks": 16,
-        "train.distill_epochs": 1,
-        "train.distill_learning_rate": 5e-4,
-    },
+_CPU_OPEN_BOOK: dict[str, object] = {
+    "curate.passages": 64,
+    "curate.questions": 2,
+    "train.sampled_tasks": 16,
+    "train.distill_epochs": 1,
+    "train.distill_learning_rate": 5e-4,
 }
+
+# No reward can draw out a fact that the policy does not have, so GRPO and revision are off, and answers are sampled
+# only to audit the judge. Every example is a new wording, so one pass is enough.
+_FACTS: dict[str, object] = {
+    "curate.questions": 12,
+    "train.sampled_tasks": 64,
+    "train.revisions": 0,
+    "train.distill_epochs": 1,
+    "train.steps": 0,
+}
+
+_CPU_FACTS: dict[str, object] = {
+    "policy.system_prompt": "Answer in a few words.",
+    "judge.max_new_tokens": 32,
+    "curate.passages": 60,
+    "curate.questions": 2,
+    "curate.notes": 0,
+    "curate.wordings": 12,
+    "curate.least_wordings": 400,
+    "curate.reviews": 120,
+    "train.distill_epochs": 1,
+    "train.distill_batch": 8,
+    "train.distill_learning_rate": 1e-3,
+    "chat.prompts": 72,
+    "chat.batch": 3,
+    "chat.every": 6,
+}
+_CPU_AUDIT_ONLY: dict[str, object] = {"train.sampled_tasks": 6, "train.generations": 4}
+
+_CPU_PROMPTS: dict[str, object] = {"train.distill_epochs": 4, "train.distill_learning_rate": 1e-3}
 
 # After distillation GRPO only has to polish. Alone, it has the whole way to go in a few dozen steps.
 # The judge passes any answer that holds the reference, so the form of an answer has to come from the other signals.
@@ -88,6 +110,13 @@ _TINY: dict[str, object] = _CPU | {
     "curate.passages": 4,
     "curate.questions": 2,
     "curate.notes": 1,
+    "curate.wordings": 1,
+    "curate.reviews": 2,
+    "curate.review_wordings": 1,
+    "chat.prompts": 1,
+    "chat.batch": 1,
+    "chat.every": 4,
+    "chat.guard_prompts": 2,
     "prompts.per_round": 4,
     "train.generations": 4,
     "train.sampled_tasks": 3,
@@ -110,16 +139,25 @@ def preset_values(given: Mapping[str, object]) -> dict[str, object]:
     has_corpus = bool(given.get("corpus.source"))
     has_function = bool(given.get("reward.function")) or is_function(str(given.get("prompts.metric")))
     learns_from_function = has_function and not has_corpus
+    is_closed_book = given.get("curate.style", CurateConfig().style) == "closed-book"
+    distillation_is_off = str(given.get("train.distill_epochs")) in ("0", "0.0")
+    has_skill = has_function or given.get("prompts.source") or given.get("environment.name")
+    facts_alone = _FACTS if has_corpus and is_closed_book and not (has_skill or distillation_is_off) else {}
+
     if given.get("preset") == "tiny":
         return _TINY | (_FOR_REWARD_FUNCTION if learns_from_function else {})
     if given.get("preset") != "cpu":
-        return {}
+        return dict(facts_alone)
     if learns_from_function:
         return _CPU | _FOR_REWARD_FUNCTION | _CPU_REWARD_FUNCTION
     if given.get("environment.name") and not (has_corpus or given.get("prompts.source")):
         return _CPU | _CPU_EPISODES
-    style = _CPU_BY_STYLE.get(str(given.get("curate.style", CurateConfig().style)), {})
-    distillation_is_off = str(given.get("train.distill_epochs")) in ("0", "0.0")
+    if not is_closed_book:
+        style = _CPU_OPEN_BOOK
+    elif facts_alone:
+        style = facts_alone | _CPU_FACTS | _CPU_AUDIT_ONLY
+    else:
+        style = _CPU_FACTS if has_corpus else _CPU_PROMPTS
     return _CPU | style | (_CPU_GRPO_ALONE if distillation_is_off else {})
 
 

@@ -131,6 +131,7 @@ class SourceConfig(Section):
 
 class CorpusConfig(SourceConfig):
     text_column: Name | None = None
+    inbox: bool = False
 
 
 class QuestionColumns(Section):
@@ -171,6 +172,11 @@ class CurateConfig(Section):
     questions: Count = 3
     notes: Count = 4
     grounding: Share = 1.0
+    answers: Literal["auto", "short", "sentences"] = "auto"
+    wordings: Count = 16
+    least_wordings: Count = 0
+    reviews: Count = 1000
+    review_wordings: Count = 4
 
 
 class TrainConfig(Section):
@@ -200,12 +206,21 @@ class ReplayConfig(Section):
     source: Name | None = None
 
 
+class ChatConfig(Section):
+    weight: Annotated[float, Field(ge=0)] = 0.5
+    prompts: Size = 240
+    batch: Size = 2
+    every: Size = 1
+    guard_prompts: Annotated[int, Field(ge=2, le=48)] = 48
+
+
 class EvalConfig(QuestionColumns):
     source: Name | None = "data/eval_heldout.jsonl"
     tolerance: Annotated[float, Field(ge=0)] = 0.0
     require: Requirement = "no-regression"
     sealed: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     by_stage: bool = False
+    guards: tuple[Literal["contains", "chat"], ...] = ("contains", "chat")
 
 
 class PublishConfig(Section):
@@ -229,6 +244,7 @@ class Config(Section):
     curate: CurateConfig = CurateConfig()
     train: TrainConfig = TrainConfig()
     replay: ReplayConfig = ReplayConfig()
+    chat: ChatConfig = ChatConfig()
     eval: EvalConfig = EvalConfig()
     publish: PublishConfig = PublishConfig()
 
@@ -239,6 +255,11 @@ class Config(Section):
     def needs_judge(self) -> bool:
         """Whether a judge model is used. An environment scores its own episodes."""
         return self.judge.enabled and bool(self.corpus.source or self.prompts.source)
+
+    @property
+    def teaches_facts(self) -> bool:
+        """Whether the policy is to know the corpus by heart."""
+        return bool(self.corpus.source) and self.curate.style == "closed-book"
 
     @model_validator(mode="after")
     def _can_learn(self) -> Self:

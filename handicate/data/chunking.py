@@ -48,17 +48,25 @@ def chunks(text: str, limit: int) -> list[str]:
     return found
 
 
-def passages(document: str, at_least: int) -> list[str]:
+def sentence_runs(document: str, at_least: int) -> list[list[str]]:
     """Runs of whole sentences, each just long enough. A short tail joins the run before it."""
-    found: list[str] = []
+    runs: list[list[str]] = []
+    length = at_least
     for sentence in sentences(document):
-        if found and len(found[-1]) < at_least:
-            found[-1] += " " + sentence
+        if length < at_least:
+            runs[-1].append(sentence)
+            length += 1 + len(sentence)
         else:
-            found.append(sentence)
-    if len(found) > 1 and len(found[-1]) < at_least / 2:
-        found[-2:] = [" ".join(found[-2:])]
-    return found
+            runs.append([sentence])
+            length = len(sentence)
+    if len(runs) > 1 and length < at_least / 2:
+        runs[-2:] = [runs[-2] + runs[-1]]
+    return runs
+
+
+def passages(document: str, at_least: int) -> list[str]:
+    """The text of each run of sentences."""
+    return [" ".join(run) for run in sentence_runs(document, at_least)]
 
 
 def _count_letters(text: str) -> int:

@@ -1,1 +1,1 @@
-"""The demo's data, from Python's own documentation strings."""
+"""The demo: a short handbook of an invented system. The handbook and its questions are model-written."""

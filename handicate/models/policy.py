@@ -120,6 +120,16 @@ class Policy:
         """For each row, the logits that predict its target tokens. They come from this process, with gradients."""
         return self._in_process.target_logits(rows)
 
+    def base_logits(self, rows: Sequence[Row]) -> list[torch.Tensor]:
+        """As `target_logits`, with the adapter switched off and no gradients."""
+        with torch.no_grad(), self.model.disable_adapter():
+            return self._in_process.target_logits(rows)
+
+    def base_completions(self, prompts: Sequence[list[int]], max_tokens: int) -> list[list[int]]:
+        """The greedy completion of each prompt, with the adapter switched off."""
+        with self.model.disable_adapter():
+            return [ids for (ids,) in self._in_process.generate(prompts, Sampling(max_tokens))]
+
     def generate(
         self, prompts: Sequence[list[int]], sampling: Sampling, label: str | None = None
     ) -> list[list[list[int]]]:

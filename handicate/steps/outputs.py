@@ -66,11 +66,13 @@ class Sampled(Output):
     step = "sample"
     trajectories: list[Trajectory]
     """Each has only its task's id, or a large task would be saved once for every attempt."""
+    recalled: dict[str, str] = {}
+    """Its answers to the saved questions that the round rehearses."""
 
     @classmethod
-    def of(cls, trajectories: Sequence[Trajectory], figures: Figures) -> Self:
+    def of(cls, trajectories: Sequence[Trajectory], recalled: dict[str, str], figures: Figures) -> Self:
         bare = [trajectory.model_copy(update={"task": Task(id=trajectory.task.id)}) for trajectory in trajectories]
-        return cls(trajectories=bare, figures=figures)
+        return cls(trajectories=bare, recalled=recalled, figures=figures)
 
     def with_tasks(self, curated: TaskSet) -> list[Trajectory]:
         """The trajectories, each with its whole task again."""
@@ -114,6 +116,9 @@ class Gated(Output):
     scores: str | None = None
     champion_scores: str | None = None
     look: Look | None = None
+    chat_scores: dict[str, str] = {}
+    recall: dict[str, float] = {}
+    """The candidate's score on each passage's quiz."""
 
 
 def adapter_folder(number: int, name: str = "candidate") -> str:

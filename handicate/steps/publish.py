@@ -7,12 +7,14 @@ from handicate.config.schema import PublishConfig, ReplayConfig
 from handicate.data.replay import bounded
 from handicate.errors import HandicateError
 from handicate.progress import log
+from handicate.records import digest
 from handicate.run import Run
 from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained, adapter_folder
 from handicate.store.hub import HubDownError, Repo
-from handicate.store.ledger import Ledger, Round
+from handicate.store.ledger import Ledger, Round, StudyPin
 from handicate.store.store import ReplayItem
 from handicate.store.writer import Writer
+from handicate.tasks.study_plan import after_round, recall_by_round
 
 
 def publish(run: Run, number: int) -> Round:
@@ -31,8 +33,16 @@ def publish(run: Run, number: int) -> Round:
     replay = store.replay(ledger)
     if gated.decision.outcome == "kept" and trained.adapter:
         adapter = writer.put_adapter(store.adapter(trained.adapter, adapter_folder(number)))
-        replay += [ReplayItem(round=number, text=text) for text in task_set.replay]
+        replay += task_set.replay
     replay = _within_limit(replay, store.undone_replay(ledger), run.config.replay, run.seeds(number)("publish"))
+
+    study = ledger.study
+    recall: dict[int, float] = {}
+    lesson = task_set.lesson
+    if lesson and lesson.state is not None:
+        state = after_round(lesson.state, lesson.teach + lesson.review, gated.recall, number, kept=bool(adapter))
+        study = StudyPin(file=writer.put("study", state), corpus=digest(run.config.corpus.source))
+        recall = recall_by_round(lesson.state, gated.recall, number)
 
     result = Round(
         **gated.decision.model_dump(),
@@ -47,6 +57,8 @@ def publish(run: Run, number: int) -> Round:
         figures={output.step: output.figures for output in outputs},
         curves=trained.curves,
         eval_version=ledger.eval_version,
+        chat_scores=gated.chat_scores,
+        recall=recall,
         finished=datetime.now(UTC).isoformat(timespec="seconds"),
     )
     writer.update(
@@ -55,6 +67,7 @@ def publish(run: Run, number: int) -> Round:
         baseline=gated.baseline,
         cursor=task_set.cursor or ledger.cursor,
         replay=writer.put("replay", replay),
+        study=study,
         curriculum=ledger.curriculum | judged.curriculum,
         looks=(*ledger.looks, gated.look) if gated.look else ledger.looks,
     )

@@ -54,7 +54,9 @@ def _produce(run: Run, step: Step, number: int) -> None:
     if run.store.ledger().exhausted != is_exhausted:
         run.writer.update(exhausted=is_exhausted)
     if output is None:
-        log.info("The corpus has run out after %d round(s). Add documents to go on.", number - 1)
+        log.info(
+            "After %d round(s) there is nothing left to learn from the corpus. Add documents to go on.", number - 1
+        )
         return
     figures = output.figures | {"seconds": round(time.monotonic() - started, 1)}
     output = output.model_copy(update={"stamp": stamp, "figures": figures})

@@ -2,7 +2,7 @@
 
 from handicate.config import Config
 from handicate.inputs import Inputs
-from handicate.records import Figures, Trajectory
+from handicate.records import Figures, Trajectory, Turn
 from handicate.run import Run
 from handicate.steps.outputs import Curated, Sampled
 from handicate.steps.step import Step
@@ -15,15 +15,23 @@ def inputs(config: Config, kinds: TaskKinds) -> Inputs:
 
 def sample(run: Run, number: int) -> Sampled:
     """Draw a group of trajectories for each task."""
-    tasks = Curated.load(run.store, number).task_set.tasks
+    curated = Curated.load(run.store, number).task_set
     run.resources.policy.use(run.champion())
     trajectories: list[Trajectory] = []
     figures: Figures = {}
-    for rollouts, batch in run.kinds.batches(tasks).items():
+    for rollouts, batch in run.kinds.batches(curated.tasks).items():
         sampled = rollouts.sample(batch, run.seeds(number))
         trajectories += sampled.trajectories
         figures |= sampled.figures
-    return Sampled.of(trajectories, figures)
+    return Sampled.of(trajectories, _recall(run, list(curated.recalled)), figures)
+
+
+def _recall(run: Run, questions: list[str]) -> dict[str, str]:
+    """The champion's answers to saved questions. Training then holds the candidate to them."""
+    if not questions:
+        return {}
+    answers = run.resources.policy.answer([[Turn(role="user", content=text)] for text in questions], "recalling")
+    return {question: answer for question, answer in zip(questions, answers, strict=True) if answer}
 
 
 STEP = Step(Sampled, follows=Curated, inputs=inputs, run=sample)

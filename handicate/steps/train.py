@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 
 
 def inputs(config: Config, kinds: TaskKinds) -> Inputs:
-    shared = Inputs.of("train.lora_r", "train.lora_alpha", "eval.by_stage")
+    shared = Inputs.of(
+        "train.lora_r", "train.lora_alpha", "eval.by_stage", "chat.weight", "chat.prompts", "chat.batch", "chat.every"
+    )
     stages = [stage.inputs(config, kinds) for stage in registry.classes(registry.STAGES).values()]
     return Inputs.joined([shared, kinds.rollout_inputs(), reward_inputs(config), *stages])
 
@@ -42,6 +44,7 @@ def train(run: Run, number: int) -> Trained:
 
 def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:
     """Do one rank's share of the training, from the last checkpoint. Only the main rank writes to the store."""
+    from handicate.training.chat_anchor import ChatAnchor
     from handicate.training.checkpoint import Checkpoints
     from handicate.training.loop import TrainingLoop
     from handicate.training.stage import StageContext, TrainingData
@@ -51,7 +54,8 @@ def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:
     curated = Curated.load(run.store, number)
     sampled = Sampled.load(run.store, number)
     judged = Judged.load(run.store, number)
-    attempts = sampled.with_tasks(curated.task_set)
+    task_set = curated.task_set.model_copy(update={"recalled": sampled.recalled})
+    attempts = sampled.with_tasks(task_set)
     scored = [attempt.scored(score) for attempt, score in zip(attempts, judged.scores, strict=True)]
     replay = partial(_read_replay, config.replay, run.store, run.guard, seeds("replay"))
 
@@ -63,7 +67,8 @@ def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:
     start = policy.adapter()
     write_checkpoint = partial(run.writer.write, checkpoint_file(number)) if processes.is_main else None
     checkpoints = Checkpoints(write_checkpoint, config.train.checkpoint_seconds, STEP.stamp(run, number))
-    loop = TrainingLoop(policy, processes, checkpoints, save_adapter if config.eval.by_stage else None)
+    anchor = ChatAnchor(policy, config, run.guard, seeds("chat"), processes) if config.chat.weight else None
+    loop = TrainingLoop(policy, processes, checkpoints, save_adapter if config.eval.by_stage else None, anchor)
     loop.resume(run.store.files.read(checkpoint_file(number)))
 
     grpo_samples = config.train.steps * config.train.prompts_per_step * config.train.generations
@@ -75,7 +80,7 @@ def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:
         kinds=run.kinds,
         reward=run.resources.new_reward(expected_samples=grpo_samples // processes.world_size),
         reward_state=run.resources.scorers.trainer_state,
-        data=TrainingData(curated.task_set, scored, judged.marked, replay),
+        data=TrainingData(task_set, scored, judged.marked, replay),
         state=loop.state,
         processes=processes,
     )
@@ -103,7 +108,7 @@ def _read_replay(config: ReplayConfig, store: Store, guard: EvalGuard, seed: int
         examples = read_replay(config.source, guard)
     else:
         kept = store.replay(store.ledger())  # under an earlier version of the eval, perhaps
-        examples = [Trajectory.of_text(item.text) for item in kept if not guard.carries(item.text)]
+        examples = [Trajectory.of_text(item.text) for item in kept if not (item.about or guard.carries(item.text))]
     return bounded(examples, config.max_items, random.Random(seed))
 
 

@@ -7,8 +7,8 @@ from handicate.store.folder import PARTIAL
 from handicate.store.ledger import Ledger
 
 _HASH = "[0-9a-f]{64}"
-_BY_HASH = re.compile(rf"adapters/{_HASH}|(eval|replay|seen)/{_HASH}\.jsonl|scores/{_HASH}\.json")
-_PARTIAL = re.compile(rf"(ledger\.json|(adapters|eval|replay|scores|seen)/.+)\.\w+{re.escape(PARTIAL)}")
+_BY_HASH = re.compile(rf"adapters/{_HASH}|(eval|replay|seen|study)/{_HASH}\.jsonl|scores/{_HASH}\.json")
+_PARTIAL = re.compile(rf"(ledger\.json|(adapters|eval|replay|scores|seen|study)/.+)\.\w+{re.escape(PARTIAL)}")
 _SCRATCH = re.compile(r"scratch/round-(\d+)")
 
 
@@ -54,6 +54,8 @@ def _in_doubt(ledger: Ledger, names: Collection[str]) -> set[str]:
     needed |= {f"seen/{result.signatures}.jsonl" for result in ledger.rounds if result.signatures}
     if ledger.replay:
         needed.add(f"replay/{ledger.replay}.jsonl")
+    if ledger.study and ledger.study.file:
+        needed.add(f"study/{ledger.study.file}.jsonl")
     return {name.partition("/")[0] for name in needed - set(map(entry, names))}
 
 

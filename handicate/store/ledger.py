@@ -12,7 +12,7 @@ from handicate.evaluation.audit import Audit
 from handicate.evaluation.sealed import Look, Parts, split
 from handicate.records import CurriculumState, Cursor, Curves, Decision, EvalItem, Figures, Reading, Record
 
-FORMAT = 3
+FORMAT = 4
 """A newer format adds only fields with defaults, so an older ledger opens as it is, less the retired fields."""
 RETIRED_FIELDS = ("prompts_drawn",)
 """Formats 1 and 2 wrote these, and nothing reads them."""
@@ -90,6 +90,18 @@ class Round(Decision):
     commit: str | None = None
     """The Hub commit that holds its adapter, once it is pushed."""
     eval_version: int = 1
+    chat_scores: dict[str, str] = {}
+    """The keys of the chat guard's results for the `base` model, the `champion` and the `candidate`."""
+    recall: dict[int, float] = {}
+    """The candidate's score on the round's quiz, by the round that first taught the passages."""
+
+
+class StudyPin(Record):
+    """The file that has each passage's state."""
+
+    file: str | None
+    corpus: str
+    """A hash of the address that the passages were read from."""
 
 
 class Rollback(Record):
@@ -115,6 +127,7 @@ class Ledger(Record):
     cursor: Cursor | None = None
     exhausted: bool = False
     replay: str | None = None
+    study: StudyPin | None = None
     curriculum: dict[str, CurriculumState] = {}
     """Of `prompts` and of `scenarios`."""
     looks: tuple[Look, ...] = ()
@@ -258,7 +271,7 @@ def _contradictions(ledger: Ledger) -> Iterator[str]:
     if versions != list(range(1, len(versions) + 1)) or not used <= set(versions):
         yield "the versions of its eval do not add up"
 
-    files = [ledger.replay, *(pin.file for pin in ledger.evals)]
+    files = [ledger.replay, ledger.study.file if ledger.study else None, *(pin.file for pin in ledger.evals)]
     files += [name for result in ledger.rounds for name in (result.adapter, result.signatures)]
     for name in files:
         if name is not None and not re.fullmatch("[0-9a-f]{64}", name):

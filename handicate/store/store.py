@@ -15,17 +15,22 @@ from handicate.store import contents
 from handicate.store.bucket import Bucket
 from handicate.store.folder import Folder
 from handicate.store.ledger import Ledger, parse_ledger
+from handicate.store.study import Studied
 
 LEDGER = "ledger.json"
-FOLDERS = ("adapters", "eval", "replay", "scores", "scratch", "seen")
+FOLDERS = ("adapters", "eval", "replay", "scores", "scratch", "seen", "study")
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
-Kind = Literal["eval", "replay", "seen"]
+Kind = Literal["eval", "replay", "seen", "study"]
 T = TypeVar("T")
 
 
 class ReplayItem(Record):
+    """A passage to rehearse as it is, or a question for the champion to answer."""
+
     round: int
     text: str
+    about: str | None = None
+    """For a question, the id of its passage."""
 
 
 class DamagedError(HandicateError):
@@ -101,6 +106,9 @@ class Store:
         """The rest of the buffer. It waits for a roll forward."""
         undone = ledger.undone()
         return [item for item in self.get("replay", ledger.replay, ReplayItem) if item.round in undone]
+
+    def study(self, ledger: Ledger) -> list[Studied]:
+        return self.get("study", ledger.study.file if ledger.study else None, Studied)
 
     def signatures(self, ledger: Ledger) -> list[str]:
         return [signature for one in ledger.rounds for signature in self.get("seen", one.signatures, str)]

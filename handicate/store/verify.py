@@ -12,7 +12,13 @@ from handicate.store.ledger import DamagedLedgerError, Ledger
 from handicate.store.store import ADAPTER_FILES, LEDGER, DamagedError, Store
 
 _HOUSEKEEPING = (LEDGER, PROBE, ".swap.lock", ".writer.lock")
-_DEMO_INPUTS = ("demo/corpus.jsonl", "demo/eval.jsonl", "demo/handicate.yaml")
+_DEMO_INPUTS = (
+    "demo/handicate.yaml",
+    "demo/eval.jsonl",
+    "demo/handbook/operations.md",
+    "demo/handbook/support.md",
+    "demo/corpus.jsonl",  # of earlier releases
+)
 
 
 class Finding(Record):
@@ -65,6 +71,8 @@ def _checks(store: Store, ledger: Ledger) -> Iterator[tuple[str, Callable[[], ob
         yield f"eval/{pin.file}.jsonl", partial(store.get, "eval", pin.file, EvalItem)
     if ledger.replay:
         yield f"replay/{ledger.replay}.jsonl", partial(store.replay, ledger)
+    if ledger.study and ledger.study.file:
+        yield f"study/{ledger.study.file}.jsonl", partial(store.study, ledger)
     for one in ledger.rounds:
         if one.adapter:
             yield f"adapters/{one.adapter}", partial(store.adapter, one.adapter)

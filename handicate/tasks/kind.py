@@ -8,11 +8,24 @@ from typing import ClassVar
 from handicate.config import Config
 from handicate.data.contamination import EvalGuard
 from handicate.inputs import Inputs
-from handicate.records import Batch, CurriculumState, Cursor, Figures, Reading, Record, Seeds, Task, Trajectory
+from handicate.records import Batch, CurriculumState, Cursor, Figures, Passage, Reading, Record, Seeds, Task, Trajectory
 from handicate.resources import Resources
 from handicate.store.ledger import Ledger
+from handicate.store.store import ReplayItem
+from handicate.store.study import Studied
 from handicate.tasks.rollouts import Rollouts
 from handicate.tasks.single_turn import SingleTurn
+
+
+class Lesson(Record):
+    """The passages whose facts a round teaches."""
+
+    teach: list[Passage] = []
+    review: list[Passage] = []
+    quiz: dict[str, list[Task]] = {}
+    """By passage, questions that are not trained on. The gate puts them to the candidate."""
+    state: list[Studied] | None = None
+    """Of the passages that are in the corpus, before this round. None for a corpus that is read only once."""
 
 
 class TaskSet(Record):
@@ -21,8 +34,11 @@ class TaskSet(Record):
     tasks: list[Task] = []
     notes: list[str] = []
     """Plain text to distil."""
-    replay: list[str] = []
-    """The passages that join the replay buffer if the round is kept."""
+    lesson: Lesson | None = None
+    recalled: dict[str, str] = {}
+    """Saved questions about text that cannot be read again. The sample step fills in the champion's answers."""
+    replay: list[ReplayItem] = []
+    """What joins the replay buffer if the round is kept."""
     curriculum: dict[str, CurriculumState] = {}
     """The state of each curriculum after this round's draws."""
     reading: Reading | None = None
@@ -36,6 +52,8 @@ class TaskSet(Record):
         return TaskSet(
             tasks=self.tasks + other.tasks,
             notes=self.notes + other.notes,
+            lesson=self.lesson or other.lesson,
+            recalled=self.recalled | other.recalled,
             replay=self.replay + other.replay,
             curriculum=self.curriculum | other.curriculum,
             reading=self.reading or other.reading,
@@ -54,8 +72,16 @@ class Request:
     """The rounds so far."""
     seen_signatures: Callable[[], list[str]]
     """Reads the signatures of every document that those rounds read."""
+    study_state: Callable[[], list[Studied]] = list
+    """Reads the state of every passage that they studied."""
+    prune_replay: Callable[[Callable[[ReplayItem], bool]], list[ReplayItem]] = lambda is_stale: []
+    """Takes the items that a test finds stale out of the replay buffer, and returns the rest."""
     other_tasks: int = 0
     """How many tasks the kinds before this one have given."""
+
+    @property
+    def round(self) -> int:
+        return len(self.ledger.rounds) + 1
 
 
 class TaskKind(ABC):

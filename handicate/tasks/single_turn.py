@@ -126,7 +126,9 @@ class SingleTurn(Rollouts):
 
         To such a scorer an `answer` column may be mere data, such as the bare number that a worked solution ends in.
         """
-        references = [self._written(task, task.reference_answer) for task in tasks if task.reference_answer]
+        references = [
+            self._written(task, task.reply or task.reference_answer) for task in tasks if task.reference_answer
+        ]
         doubtful = [reference for reference in references if self._has_own_scorer(reference.task)]
         rejected = {
             reference.task.id

@@ -7,37 +7,44 @@ from typing import NamedTuple
 import regex
 
 from handicate.config.schema import CurateConfig
-from handicate.evaluation.metrics import contains
+from handicate.evaluation.metrics import contains, f1
 from handicate.records import Task, Turn, digest
 from handicate.rewards.judge.backend import CutOff
 from handicate.rewards.judge.judge import Judge
-from handicate.text import questions, share_in, words
+from handicate.text import MINOR_WORDS, questions, share_in, words
 
 TEMPERATURE = 0.7
 NOTE_GROUNDING = 0.7
-_MINOR = frozenset(
-    """
-    a about after all also an and any are as at be because been before being between both but by can could did do
-    does during each for from had has have he her his how however if in into is it its many may more most much must
-    no not of on one only or other our out over she should since so some such than that the their them then there
-    these they this those though through to under until up was we were what when where which while who whose will
-    with would you your
-""".split()
+AGREEMENT = 0.5
+"""The token F1 at which two answers count as the same."""
+STEM = 5
+"""Words that begin with the same so many letters count as one."""
+_POINTING = regex.compile(
+    r"\b(?:th(?:is|ese|ose)|the (?:text|passage|article|paragraph|author|following|above)|mentioned|he|she)\b",
+    regex.IGNORECASE,
 )
 _NAME = regex.compile(r"[\p{Lu}\d][\w%'-]*(?:[.,]\d+)*(?:,? (?=\d{4})\w+| (?:of |the )*[\p{Lu}\d][\w%'-]*)*")
 _TOKEN = regex.compile(r"\w[\w'-]*|[^\w\s]")
 
 
-class _Question(NamedTuple):
-    """A question that the judge wrote, with the passage that it is about."""
+class Aim(NamedTuple):
+    """A passage to ask about, and the answer that the question should have."""
 
     passage: str
-    text: str
+    focus: str | None
+
+
+class Written(NamedTuple):
+    """A question that the judge wrote, with its own answer."""
+
+    aim: Aim
+    question: str
+    answer: str
 
 
 def focuses(passage: str, count: int, rng: random.Random) -> list[str | None]:
     """Phrases for `count` questions to aim at. Left alone, a judge asks about a passage's first fact every time."""
-    names = [name for name in _NAME.findall(passage) if name.lower() not in _MINOR]
+    names = [name for name in _NAME.findall(passage) if name.lower() not in MINOR_WORDS]
     phrases = _phrases(passage)
     rng.shuffle(names)
     rng.shuffle(phrases)
@@ -52,7 +59,7 @@ def _phrases(passage: str) -> list[str]:
     """The last three words of each run of lower-case content words."""
     runs: list[list[str]] = [[]]
     for token in _TOKEN.findall(passage):
-        if token.lower() in _MINOR or not token[0].islower():
+        if token.lower() in MINOR_WORDS or not token[0].islower():
             runs.append([])
         else:
             runs[-1].append(token)
@@ -70,47 +77,64 @@ def _question_in(reply: str | None) -> str | None:
     return found[0] if found and found[0].endswith(("?", "\uff1f")) else None
 
 
-def _write_questions(judge: Judge, passages: Sequence[str], per_passage: int, seed: int) -> list[_Question]:
-    """Up to `per_passage` distinct questions about each passage."""
-    rng = random.Random(seed)
-    aims = [(passage, focus) for passage in passages for focus in focuses(passage, per_passage, rng)]
-    prompts = [judge.rubrics.render("question", passage=passage, focus=focus) for passage, focus in aims]
-    replies = judge.write(
-        prompts, max_tokens=judge.config.max_new_tokens, temperature=TEMPERATURE, seed=seed, label="writing questions"
-    )
-    asked = []
-    for (passage, _), reply in zip(aims, replies, strict=True):
+def _ask_and_answer(judge: Judge, aims: Sequence[Aim], grounding: float, seed: int) -> list[Written]:
+    """Have the judge write a question for each aim, and then answer it. Only grounded answers are kept."""
+    prompts = [judge.rubrics.render("question", passage=aim.passage, focus=aim.focus) for aim in aims]
+    max_tokens = judge.config.max_new_tokens
+    replies = judge.write(prompts, max_tokens=max_tokens, temperature=TEMPERATURE, seed=seed, label="writing tasks")
+    asked: dict[tuple[str, str], Aim] = {}
+    for aim, reply in zip(aims, replies, strict=True):
         question = _question_in(reply)
         if question:
-            asked.append(_Question(passage, question))
-    return list(dict.fromkeys(asked))
+            asked.setdefault((aim.passage, question), aim)
+
+    prompts = [judge.rubrics.render("answer", passage=passage, question=question) for passage, question in asked]
+    answers = judge.write(prompts, max_tokens=max_tokens, label="writing references")
+    written = []
+    for ((passage, question), aim), answer in zip(asked.items(), answers, strict=True):
+        # An answer of over half the passage is a copy of it, not a span.
+        if not answer or isinstance(answer, CutOff) or len(answer) > len(passage) / 2:
+            continue
+        if is_grounded(question, answer, passage, grounding):
+            written.append(Written(aim, question, answer))
+    return written
 
 
 def write_tasks(judge: Judge, passages: Sequence[str], config: CurateConfig, seed: int) -> list[Task]:
     """Have the judge ask and answer questions about the passages, and make a task of each grounded answer."""
-    asked = _write_questions(judge, passages, config.questions, seed)
-    prompts = [judge.rubrics.render("answer", passage=passage, question=question) for passage, question in asked]
-    answers = judge.write(prompts, max_tokens=judge.config.max_new_tokens, label="writing references")
+    rng = random.Random(seed)
+    aims = [Aim(passage, focus) for passage in passages for focus in focuses(passage, config.questions, rng)]
     tasks: dict[str, Task] = {}
-    for (passage, question), answer in zip(asked, answers, strict=True):
-        # An answer of over half the passage is a copy of it, not a span.
-        if not answer or isinstance(answer, CutOff) or len(answer) > len(passage) / 2:
-            continue
-        if not is_grounded(question, answer, passage, config.grounding):
-            continue
+    for aim, question, answer in _ask_and_answer(judge, aims, config.grounding, seed):
+        prompt = question
         if config.style == "open-book":
-            prompt = judge.rubrics.render("open_book", passage=passage, question=question)
-        else:
-            prompt = question
-        task = Task(
-            id=digest(words(prompt))[:16],
-            turns=(Turn(role="user", content=prompt),),
-            question=question,
-            references=(answer,),
-            passage=passage,
-        )
+            prompt = judge.rubrics.render("open_book", passage=aim.passage, question=question)
+        task = as_task(prompt, question, answer, aim.passage)
         tasks.setdefault(task.id, task)
     return list(tasks.values())
+
+
+def as_task(prompt: str, question: str, answer: str, passage: str) -> Task:
+    turns = (Turn(role="user", content=prompt),)
+    return Task(id=digest(words(prompt))[:16], turns=turns, question=question, references=(answer,), passage=passage)
+
+
+def write_checked(judge: Judge, aims: Sequence[Aim], grounding: float, seed: int) -> list[Written]:
+    """Questions that can be asked without their passage, and to which the judge gives the answer that they aim at."""
+    return [
+        written
+        for written in _ask_and_answer(judge, aims, grounding, seed)
+        if stands_alone(written.question, written.aim.passage)
+        and f1(written.answer, written.aim.focus or written.answer) >= AGREEMENT
+    ]
+
+
+def stands_alone(question: str, passage: str) -> bool:
+    """Whether a question is about the passage's subject, and names it instead of pointing at it."""
+    content = [word[:STEM] for word in words(question) if word not in MINOR_WORDS]
+    known = {word[:STEM] for word in words(passage)}
+    shared = sum(word in known for word in content)
+    return shared >= max(2, len(content) / 2) and not _POINTING.search(question)
 
 
 def write_notes(judge: Judge, passages: Sequence[str], seed: int) -> list[str]:

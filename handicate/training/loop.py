@@ -10,6 +10,7 @@ from handicate.models.policy import Policy
 from handicate.progress import log, track
 from handicate.records import Adapter
 from handicate.stopping import Terminated, on_sigterm
+from handicate.training.chat_anchor import ChatAnchor
 from handicate.training.checkpoint import Checkpoint, Checkpoints
 from handicate.training.distributed import ProcessGroup
 from handicate.training.stage import GradientStage, Stage, StageContext
@@ -29,12 +30,14 @@ class TrainingLoop:
         processes: ProcessGroup | None = None,
         checkpoints: Checkpoints | None = None,
         save_snapshot: SaveSnapshot | None = None,
+        anchor: ChatAnchor | None = None,
     ) -> None:
         self.policy = policy
         self.processes = processes or ProcessGroup()
         self.state = TrainingState()
         self._checkpoints = checkpoints or Checkpoints()
         self._save_snapshot = save_snapshot
+        self._anchor = anchor
         self._saved_optimizers: dict[str, Any] = {}
         self._has_sigterm = False
 
@@ -101,6 +104,8 @@ class TrainingLoop:
         self, stage: GradientStage, step: int, optimizer: torch.optim.Optimizer, weights: list[torch.nn.Parameter]
     ) -> dict[str, float]:
         metrics = stage.backward(step)
+        if self._anchor and stage.has_gradient(metrics):
+            self._anchor.backward(self.state.steps_in_all())
         self.processes.sum_gradients(weights)
         gradient_norm = torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
         optimizer.param_groups[0]["lr"] = stage.learning_rate(step)

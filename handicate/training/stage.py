@@ -89,6 +89,10 @@ class GradientStage(Stage):
         It must depend on nothing but `step` and the weights, or a resumed round would differ from an unbroken one.
         """
 
+    def has_gradient(self, metrics: dict[str, float]) -> bool:
+        """Whether the step with these metrics had anything to teach."""
+        return True
+
     def after_step(self, step: int, gradient_norm: float) -> None:
         """Called once the weights have been updated."""
 

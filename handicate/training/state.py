@@ -30,6 +30,9 @@ class TrainingState(BaseModel):
     def steps_taken(self, stage: str) -> int:
         return max(map(len, self.curves.get(stage, {}).values()), default=0)
 
+    def steps_in_all(self) -> int:
+        return sum(map(self.steps_taken, self.curves))
+
     def record(self, stage: str, metrics: dict[str, float]) -> None:
         """Add a step. A metric that it lacks, such as entropy when all groups tied, holds its nearest value."""
         steps = self.steps_taken(stage) + 1

@@ -64,6 +64,9 @@ def write_project(folder, settings=None):
         "rounds": 1,
         "corpus.source": "corpus.jsonl",
         "eval.source": "eval.jsonl",
+        # Chatting takes as long as the rest of a tiny round, so only the tests that ask for it have it.
+        "eval.guards": ["contains"],
+        "chat.weight": 0,
     }
     path = folder / "handicate.yaml"
     path.write_text(yaml.safe_dump(config | (settings or {})))

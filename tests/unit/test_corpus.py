@@ -13,11 +13,11 @@ from helpers import DOCUMENTS, item, prose, write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.docstrings import corpus_rows, eval_rows
 from handicate.data.chunking import chunks, is_prose, passages
 from handicate.data.contamination import EvalGuard
 from handicate.data.dedup import Deduplicator
 from handicate.data.replay import read_replay, replay_for, sample_for_replay
-from handicate.demo.docstrings import corpus_rows, eval_rows
 from handicate.errors import InputError
 from handicate.text import sentences, words
 
@@ -203,7 +203,7 @@ def test_the_users_replay_is_kept_clear_of_the_eval(tmp_path):
     assert [(turn.content, turn.loss) for turn in answered.turns] == [("Hi?", False), ("Hello", True)]
 
 
-def test_the_demos_eval_is_answerable_and_apart_from_its_corpus():
+def test_the_docstring_eval_is_answerable_and_apart_from_its_corpus():
     documents, questions = corpus_rows(), eval_rows()
     assert len(documents) >= 30 and len(questions) >= 60
     text = " ".join(row["text"] for row in documents)

@@ -105,6 +105,9 @@ class Grpo(GradientStage):
             metrics["entropy"] = fmean(entropies)
         return metrics
 
+    def has_gradient(self, metrics: dict[str, float]) -> bool:
+        return metrics["tied"] < 1
+
     def _tasks_for(self, step: int) -> list[Task]:
         """The next tasks in the shuffled order, which starts again when it runs out."""
         first = step * self.config.prompts_per_step

@@ -1,15 +1,30 @@
-"""A corpus and an eval from the standard library's docstrings. The two share no module."""
+"""An open-book run from the standard library's docstrings. Its corpus and its eval share no module.
+
+python -m benchmarks.docstrings FOLDER && handicate run FOLDER/handicate.yaml
+"""
 
 import importlib
 import inspect
+import json
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from handicate.text import sentences
 
+CONFIG = """\
+store: store
+preset: cpu
+rounds: 2
+corpus.source: corpus.jsonl
+curate.style: open-book
+curate.passages: 48
+eval.source: eval.jsonl
+"""
 CORPUS_MODULES = """
     argparse asyncio codecs configparser contextlib csv dataclasses decimal doctest email.message enum functools
     gettext gzip heapq http.client http.server imaplib json logging.handlers multiprocessing.pool optparse pickle
@@ -109,3 +124,17 @@ def _questions(rule: _Rule, named_sentences: list[tuple[str, str]]) -> Iterator[
             question = rule.question.format(name=name, verb=match[1].lower())
             prompt = f"Text: {name}: {sentence}\nQuestion: {question}"
             yield sentence, {"prompt": prompt, "answer": match.groups()[-1].strip()}
+
+
+def write_project(folder: Path) -> Path:
+    """Write the corpus, the eval and a config, and return the config's path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, rows in (("corpus.jsonl", corpus_rows()), ("eval.jsonl", eval_rows())):
+        (folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    config = folder / "handicate.yaml"
+    config.write_text(CONFIG, encoding="utf-8")
+    return config
+
+
+if __name__ == "__main__":
+    write_project(Path(sys.argv[1]))

@@ -1,0 +1,176 @@
+"""Closed-book study of the corpus: new passages are taught, and old ones are read again and reviewed."""
+
+import random
+from collections.abc import Callable, Collection, Sequence
+from itertools import groupby
+
+from handicate.config import Config
+from handicate.data.replay import bounded
+from handicate.data.survey import can_survey, documents_in, survey
+from handicate.inputs import Inputs
+from handicate.progress import log
+from handicate.records import Batch, Figures, Passage, Seeds, Task, Trajectory, digest
+from handicate.rewards.judge.judge import Judge
+from handicate.store.store import ReplayItem
+from handicate.tasks.documents import CorpusKind
+from handicate.tasks.kind import Lesson, Request, TaskSet
+from handicate.tasks.practice import main_facts, practice, questions_to_save, quiz_on, rehearsals, wants_sentences
+from handicate.tasks.study_plan import in_lineage, is_known, plan_round
+from handicate.tasks.writing import Aim, as_task, write_checked, write_notes
+from handicate.text import MINOR_WORDS, words
+
+OUTRANKED = 0.75
+"""Saved text is dropped once a passage is taught that has this share of its content words."""
+
+
+class Study(CorpusKind):
+    """Teaches the facts of `corpus.source`, and keeps them as rounds go by."""
+
+    @staticmethod
+    def is_configured(config: Config) -> bool:
+        return config.teaches_facts
+
+    def inputs(self) -> Inputs:
+        return super().inputs() | Inputs.of(values=[wants_sentences(self.config)])
+
+    def curate(self, request: Request) -> TaskSet | None:
+        rng = random.Random(request.seeds("curate"))
+        chosen = self._from_survey(request) if can_survey(self.config.corpus) else self._from_stream(request, rng)
+        if chosen is None:
+            return None
+        lesson = chosen.lesson
+        assert lesson is not None
+
+        judge = self.resources.new_judge()
+        written = self._tasks(judge, lesson.teach, rng, request.seeds("tasks"))
+        tasks = [task for task in written if not self.guard.touches(task.turns, *task.references)]
+        notes = self._notes(judge, lesson.teach, rng, request.seeds("notes"))
+        quiz = {passage.id: quiz_on(passage, rng) for passage in lesson.teach + lesson.review}
+        learned = {entry.id for entry in lesson.state or () if entry.learned_in}
+        saved = [
+            ReplayItem(round=request.round, text=question, about=passage.id)
+            for passage in lesson.teach
+            if passage.id not in learned
+            for question in questions_to_save(passage, rng)
+        ]
+        figures: Figures = {
+            "documents": len({passage.document for passage in lesson.teach}),
+            "passages": len(lesson.teach),
+            "reviewed": len(lesson.review),
+            "rehearsed": len(chosen.recalled),
+            "tasks": len(tasks),
+            "tasks_in_eval": len(written) - len(tasks),
+            "notes": len(notes),
+        }
+        return chosen.model_copy(
+            update={
+                "tasks": tasks,
+                "notes": notes,
+                "lesson": lesson.model_copy(update={"quiz": quiz}),
+                "replay": saved,
+                "figures": chosen.figures | figures,
+            }
+        )
+
+    def _from_survey(self, request: Request) -> TaskSet | None:
+        """Read the whole corpus, and compare it with what earlier rounds studied."""
+        config = self.config
+        ledger = request.ledger
+        found = survey(config.corpus, config.curate, self.guard)
+        present = {passage.id for passage in found.passages}
+        state = request.study_state()
+        is_same_corpus = ledger.study is not None and ledger.study.corpus == digest(config.corpus.source)
+        absent = {entry.id for entry in state} - present
+        removed = absent if is_same_corpus and not config.corpus.inbox else set()
+
+        before = in_lineage(state, ledger.lineage(ledger.champion))
+        plan = plan_round(found.passages, before, request.round, config.curate)
+        replay = request.prune_replay(_staleness(removed, present, plan.teach))
+        known = sum(map(is_known, plan.state.values()))
+        if not plan.teach:
+            log.info("%d of %d passages are known, and study no longer improves the rest.", known, len(present))
+            return None
+        figures: Figures = {"edited": plan.edited, "removed": len(removed), "waiting": plan.waiting, "known": known}
+        return TaskSet(
+            lesson=Lesson(teach=plan.teach, review=plan.review, state=list(plan.state.values())),
+            recalled=self._to_recall(replay, present),
+            figures=found.funnel | figures,
+        )
+
+    def _from_stream(self, request: Request, rng: random.Random) -> TaskSet | None:
+        """Take the next documents of a corpus that is read only once."""
+        selection = self._next_documents(request)
+        if selection is None:
+            return None
+        config = self.config.curate
+        documents = [document for text in selection.texts for document in documents_in(text, config.chunk_chars)]
+        passages = [passage for document in documents for passage in document.passages(config.passage_chars)]
+        teach = bounded(passages, config.passages or len(passages), rng)
+        return TaskSet(
+            lesson=Lesson(teach=teach),
+            recalled=self._to_recall(request.prune_replay(_staleness((), (), teach)), ()),
+            reading=selection.reading,
+            signatures=selection.signatures,
+            cursor=selection.cursor,
+            figures=selection.funnel,
+        )
+
+    def _to_recall(self, replay: Sequence[ReplayItem], present: Collection[str]) -> dict[str, str]:
+        """The saved questions about passages that cannot be read now."""
+        questions = [item.text for item in replay if item.about and item.about not in present]
+        usable = [question for question in questions if not self.guard.carries(question)]
+        return dict.fromkeys(usable[: self.config.replay.max_items], "")
+
+    def _tasks(self, judge: Judge, passages: Sequence[Passage], rng: random.Random, seed: int) -> list[Task]:
+        """The judge's own questions about each passage's main facts."""
+        config = self.config.curate
+        sentence_of = {}
+        aims = []
+        for passage in passages:
+            for fact in (main_facts(passage, rng) * config.questions)[: config.questions]:
+                aims.append(Aim(passage.titled, fact.answer))
+                sentence_of[aims[-1]] = fact.sentence
+        tasks: dict[str, Task] = {}
+        for aim, question, answer in write_checked(judge, aims, config.grounding, seed):
+            task = as_task(question, question, answer, aim.passage)
+            if wants_sentences(self.config):
+                task = task.model_copy(update={"reply": sentence_of[aim]})
+            tasks.setdefault(task.id, task)
+        return list(tasks.values())
+
+    def _notes(self, judge: Judge, passages: Sequence[Passage], rng: random.Random, seed: int) -> list[str]:
+        count = self.config.curate.notes
+        topics = []
+        by_document = sorted(passages, key=lambda passage: passage.document)
+        for _, own in groupby(by_document, key=lambda passage: passage.document):
+            texts = [passage.titled for passage in own]
+            topics += (rng.sample(texts, len(texts)) * count)[:count]  # a short document's passages come round again
+        return [note for note in write_notes(judge, topics, seed) if not self.guard.carries(note)]
+
+    def demonstration_inputs(self) -> Inputs:
+        return Inputs.of("curate.wordings", "curate.least_wordings", "curate.review_wordings")
+
+    def demonstrations(self, curated: TaskSet, sampled: Sequence[Trajectory], seeds: Seeds) -> Batch:
+        rng = random.Random(seeds("practice"))
+        written = [task for task in curated.tasks if task.kind == "study"]
+        examples = practice(curated.lesson or Lesson(), written, self.config, rng)
+        examples += rehearsals(curated.recalled, self.config.curate.review_wordings, rng)
+        examples += map(Trajectory.of_text, curated.notes)
+        return Batch([example for example in examples if not self.guard.touches(example.turns)], {})
+
+
+def _staleness(
+    removed: Collection[str], present: Collection[str], taught: Sequence[Passage]
+) -> Callable[[ReplayItem], bool]:
+    """A test for saved text whose passage was removed, or may be contradicted by one that is about to be taught."""
+    vocabularies = [set(words(passage.titled)) for passage in taught]
+
+    def is_stale(item: ReplayItem) -> bool:
+        if item.about in removed:
+            return True
+        content = set(words(item.text)) - MINOR_WORDS
+        if item.about in present or not content:
+            return False
+        return any(len(content & known) >= OUTRANKED * len(content) for known in vocabularies)
+
+    return is_stale

@@ -68,6 +68,8 @@ def render(store: Store) -> str:
         answers=results.answers(items(version), *pair, limit=50) if keys else None,
         by_round=[(result, found) for result, found in by_round if found],
         sealed_answers=sealed_answers,
+        chats=results.chats(*(saved(shown.chat_scores.get(name)) for name in ("base", "candidate"))) if shown else [],
+        retention=results.retention(ledger),
         curves=charts.curves(ledger.rounds),
         funnel=work.funnel(ledger.rounds),
         seconds=work.seconds(ledger.rounds),

@@ -13,6 +13,8 @@ from handicate.report.charts import Axis
 from handicate.store.ledger import Ledger, Round
 
 MAX_SLICES = 24
+MAX_CHATS = 6
+MAX_RETENTION_ROWS = 24
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,32 @@ class Answers:
     level: int
     best: list[Answer]
     worst: list[Answer]
+
+
+@dataclass(frozen=True)
+class Retention:
+    """The quiz score of the passages that one round first taught: then, and when they were last quizzed."""
+
+    round: int
+    when_new: float
+    latest: float
+    latest_round: int
+
+
+def retention(ledger: Ledger) -> list[Retention]:
+    """A row for each of the champion's earliest rounds that taught new passages."""
+    rows: dict[int, Retention] = {}
+    for number in ledger.lineage(ledger.champion):
+        for first, score in ledger.rounds[number - 1].recall.items():
+            when_new = rows[first].when_new if first in rows else score
+            rows[first] = Retention(first, when_new, score, number)
+    return [rows[first] for first in sorted(rows)][:MAX_RETENTION_ROWS]
+
+
+def chats(base: Sequence[ItemScore], trained: Sequence[ItemScore]) -> list[Answer]:
+    """The ordinary prompts on which the trained model is furthest from the base model."""
+    pairs = [Answer(None, before, after) for before, after in zip(base, trained, strict=False)]
+    return heapq.nsmallest(MAX_CHATS, pairs, key=lambda pair: pair.after.score)
 
 
 def opponent(ledger: Ledger, one: Round) -> str | None:

@@ -26,6 +26,12 @@ _FUNNEL = {
         _Row("duplicates", "curate", "duplicates"),
         _Row("Used", "curate", "documents"),
     ],
+    "Passages": [
+        _Row("Taught", "curate", "passages"),
+        _Row("Edited", "curate", "edited"),
+        _Row("Reviewed", "curate", "reviewed"),
+        _Row("removed", "curate", "removed"),
+    ],
     "Tasks": [
         _Row("From documents", "curate", "tasks"),
         _Row("too near the eval", "curate", "tasks_in_eval"),

@@ -10,6 +10,7 @@ from handicate.config.schema import ReplayConfig
 from handicate.data.contamination import EvalGuard
 from handicate.data.replay import bounded, read_replay
 from handicate.inputs import Inputs
+from handicate.progress import log
 from handicate.records import Adapter, Trajectory
 from handicate.resources import reward_inputs
 from handicate.run import Run
@@ -84,6 +85,8 @@ def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:
         state=loop.state,
         processes=processes,
     )
+    if config.teaches_facts and not config.train.steps and processes.is_main:
+        log.info("  GRPO is skipped: no reward can draw out a fact that the model lacks. train.steps turns it on.")
     loop.run_all(registry.classes(registry.STAGES), context)
 
     state = loop.state

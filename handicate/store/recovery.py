@@ -6,12 +6,14 @@ from handicate.errors import HandicateError
 from handicate.progress import log
 from handicate.store import contents
 from handicate.store.store import LEDGER, DamagedError, ReplayItem, Store
+from handicate.store.study import Studied
 from handicate.store.writer import Writer
 
 
 def reconcile(writer: Writer) -> None:
-    """Before a round: take up a replay buffer that the ledger has lost track of, and speak of unknown adapters."""
+    """Before a round: take up the files that the ledger has lost track of, and speak of unknown adapters."""
     _adopt_replay(writer)
+    _adopt_study(writer)
     store = writer.store
     ledger = store.ledger()
     check_adapters(store)
@@ -56,6 +58,23 @@ def _adopt_replay(writer: Writer) -> None:
     known = [item for item in items if item.round <= len(ledger.rounds)]
     writer.update(replay=writer.put("replay", known))
     log.info("The ledger's replay buffer is gone, so the one that the store holds takes its place.")
+
+
+def _adopt_study(writer: Writer) -> None:
+    """The same goes for the passages' state, of which the rounds that the ledger knows are taken."""
+    store = writer.store
+    ledger = store.ledger()
+    present = store.files.names("study")
+    others = contents.unnamed(ledger, "study", present)
+    if not (ledger.study and ledger.study.file) or f"{ledger.study.file}.jsonl" in present or len(others) != 1:
+        return
+    try:
+        state = store.get("study", contents.hash_in(others[0]), Studied)
+    except DamagedError:
+        return
+    known = [entry for entry in state if 0 < entry.learned_in <= len(ledger.rounds)]
+    writer.update(study=ledger.study.model_copy(update={"file": writer.put("study", known)}))
+    log.info("The ledger's record of passages is gone, so the one that the store holds takes its place.")
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -34,7 +34,8 @@ _PATTERNS: list[tuple[Kind, str]] = [
     ("amount", rf"(?<![\w.-]){_NUMBER}(?:(?: to |[\u2013-]){_NUMBER})?{_UNIT}?(?![\w-])"),
 ]
 _COMPILED = [(kind, regex.compile(pattern)) for kind, pattern in _PATTERNS]
-_TOKEN = regex.compile(r"[\p{Han}\p{Katakana}]{1,4}|\w+(?:[-'\u2019./]\w+)*|[^\w\s]")
+_SPACED = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}]"
+_TOKEN = regex.compile(rf"(?P<word>[\p{{Han}}\p{{Katakana}}]{{1,2}}|{_SPACED}+(?:[-'\u2019./]{_SPACED}+)*)|\S")
 _BEFORE_VERB = frozenset("can could may might must will would should shall who which it they he she not".split())
 _AFTER_VERB = frozenset("a an the its their his her that".split())
 _VAGUE = frozenset(
@@ -116,7 +117,7 @@ def _phrases(sentence: str, taken: set[int]) -> Iterator[Fact]:
     texts = ["", *(token[0].lower() for token in tokens), ""]
     run: list[regex.Match[str]] = []
     for token, before, word, after in zip(tokens, texts, texts[1:], texts[2:], strict=False):
-        is_content = word[0].isalnum() and not _is_empty(word) and token.start() not in taken
+        is_content = token["word"] and not _is_empty(word) and token.start() not in taken
         if is_content and not _is_likely_verb(before, word, after):
             run.append(token)
         elif run:

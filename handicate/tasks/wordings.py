@@ -22,7 +22,7 @@ _STRAYS = """
     name type kind called used known main first other part group place person year number thing use have do does did
     is are was were can must the a of in for to with by
 """.split()
-_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,3}|[\w$]+(?:[-'\u2019.,:/]\w+)*%?")
+_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,3}|\$?\w+(?:[-'\u2019.,:/]\w+)*%?")
 FEWEST_WORDS = 4
 MOST_WORDS = 8
 REACH = 6

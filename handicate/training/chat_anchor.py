@@ -1,7 +1,6 @@
 """Holding the policy to the base model on ordinary prompts, so that it can still chat after training."""
 
 import random
-from functools import cached_property
 
 import torch
 from torch.nn.functional import kl_div
@@ -16,6 +15,7 @@ from handicate.training.distributed import ProcessGroup
 
 ANSWER_TOKENS = 24
 """An answer's start decides whether it becomes a sentence, so only that is trained on."""
+BLOCK = 24
 SYSTEM_PROMPT_TURN = 4
 """In a run that teaches facts, one batch in so many stands behind the run's system prompt."""
 
@@ -27,38 +27,44 @@ class ChatAnchor:
         self.policy = policy
         self.config = config.chat
         self.processes = processes
+        prompts = [prompt for prompt in ordinary_prompts("training") if not guard.carries(prompt)]
+        random.Random(seed).shuffle(prompts)
         # A skill may be meant to change every answer behind the system prompt. A fact is not.
-        self._also_behind_system_prompt = config.teaches_facts and bool(config.policy.system_prompt)
-        self._prompts = [prompt for prompt in ordinary_prompts("training") if not guard.carries(prompt)]
-        random.Random(seed).shuffle(self._prompts)
+        self._prompts = self._encode(prompts, also_behind_system_prompt=config.teaches_facts)
+        self._answered: dict[int, list[Row]] = {}
+
+    def _encode(self, prompts: list[str], *, also_behind_system_prompt: bool) -> list[list[int]]:
+        """The round's prompts, in order. Those of a batch share their system prompt."""
+        # Questions are left out behind the system prompt, where the policy is learning to answer them briefly.
+        requests = [prompt for prompt in prompts if not prompt.endswith("?")] if also_behind_system_prompt else []
+        encoded = []
+        for index, prompt in enumerate(prompts[: self.config.prompts]):
+            if requests and (index // self.config.batch + 1) % SYSTEM_PROMPT_TURN == 0:
+                encoded.append(self.policy.prompt_ids([Turn(role="user", content=requests.pop())]))
+            else:
+                encoded.append(self.policy.codec.prompt([Turn(role="user", content=prompt)]))
+        return encoded
+
+    def _row(self, index: int) -> Row:
+        """A prompt with the base model's answer. Answers are made a block at a time, when one is first needed."""
+        block, place = divmod(index % len(self._prompts), BLOCK)
+        if block not in self._answered:
+            prompts = self._prompts[block * BLOCK : (block + 1) * BLOCK]
+            self._answered[block] = list(map(Row, prompts, self.policy.base_completions(prompts, ANSWER_TOKENS)))
+        return self._answered[block][place]
 
     def backward(self, step: int) -> None:
         """Backpropagate this rank's share of the term, if it is this step's turn."""
         turn, remainder = divmod(step, self.config.every)
-        if remainder or not self._batches:
+        if remainder or not self._prompts:
             return
-        batch = self._batches[turn % len(self._batches)]
+        batch = [self._row(turn * self.config.batch + place) for place in range(self.config.batch)]
         rows = sorted(self.processes.shard(batch))
         if not rows:
             return
         pairs = zip(self.policy.base_logits(rows), self.policy.target_logits(rows), strict=True)
         total = torch.stack([_divergence(wanted, given) for wanted, given in pairs]).sum()
         (total * self.config.weight * self.config.every / len(batch)).backward()  # type: ignore[no-untyped-call]
-
-    @cached_property
-    def _batches(self) -> list[list[Row]]:
-        """The round's prompts with the base model's answers. Those of a batch share their system prompt."""
-        size = self.config.batch
-        # Questions are left out behind the system prompt, where the policy is learning to answer them briefly.
-        requests = [prompt for prompt in reversed(self._prompts) if not prompt.endswith("?")]
-        encoded = []
-        for index, prompt in enumerate(self._prompts[: self.config.prompts]):
-            if self._also_behind_system_prompt and requests and (index // size + 1) % SYSTEM_PROMPT_TURN == 0:
-                encoded.append(self.policy.prompt_ids([Turn(role="user", content=requests.pop())]))
-            else:
-                encoded.append(self.policy.codec.prompt([Turn(role="user", content=prompt)]))
-        rows = list(map(Row, encoded, self.policy.base_completions(encoded, ANSWER_TOKENS)))
-        return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def _divergence(wanted: torch.Tensor, given: torch.Tensor) -> torch.Tensor:

@@ -18,7 +18,7 @@ from handicate.tasks.kind import TaskSet
 # A program that holds a store's lease until its input ends.
 HOLDER = """
 import sys
-from handicate.store.store import Store
+from handicate.store.store import ReplayItem, Store
 from handicate.store.writer import writing
 with writing(Store(sys.argv[1])):
     print("held", flush=True)
@@ -47,7 +47,13 @@ def stage_round(run, outcome="kept", salt=""):
         )
     score = 0.1 + number / 100
     outputs = [
-        Curated(task_set=TaskSet(notes=DOCUMENTS, replay=[prose(number, 5)], signatures=[f"signature {number}"])),
+        Curated(
+            task_set=TaskSet(
+                notes=DOCUMENTS,
+                replay=[ReplayItem(round=number, text=prose(number, 5))],
+                signatures=[f"signature {number}"],
+            )
+        ),
         Sampled(trajectories=[]),
         Judged(scores=[], marked=[]),
         Trained(adapter=writer.put_adapter(adapter_of(number, salt), f"{scratch(number)}/candidate")),

@@ -24,9 +24,20 @@ def test_defaults(load, tmp_path):
     assert (config.policy.model, config.judge.model) == ("Qwen/Qwen2.5-3B-Instruct", "Qwen/Qwen2.5-7B-Instruct")
     assert (config.corpus.source, config.corpus.config) == ("HuggingFaceFW/fineweb-edu", "sample-10BT")
     assert (config.rounds, config.seed, config.curate.documents, config.judge.accept_threshold) == (5, 42, 200, 0.7)
-    assert (config.train.generations, config.train.steps, config.train.learning_rate) == (8, 200, 1e-5)
+    skill = load("store: s", "curate.style=open-book").train
+    assert (skill.generations, skill.steps, skill.learning_rate, skill.revisions) == (8, 200, 1e-5, 2)
+    assert config.eval.guards == ("contains", "chat")
     assert (config.replay.fraction, config.replay.max_items) == (0.15, 512)
     assert config.eval.source == str(tmp_path / "data" / "eval_heldout.jsonl")
+
+
+@pytest.mark.parametrize("preset", ["null", "cpu"])
+def test_facts_alone_get_no_grpo_or_revision_unless_asked(load, preset):
+    text = f"store: s\npreset: {preset}\ncorpus.source: c.md"
+    assert (load(text).train.steps, load(text).train.revisions, load(text).train.distill_epochs) == (0, 0, 1)
+    assert load(text, "train.steps=3").train.steps == 3
+    for other in ("prompts.source=p.jsonl", "environment.name=incidents", "train.distill_epochs=0"):
+        assert load(text, other).train.steps > 0
 
 
 def test_each_layer_overrides_the_one_before(load):
@@ -39,7 +50,7 @@ def test_each_layer_overrides_the_one_before(load):
 
 def test_the_cpu_preset_follows_other_settings_wherever_they_are_set(load):
     closed, opened = load("store: s\npreset: cpu"), load("store: s\npreset: cpu", "curate.style=open-book")
-    assert closed.train.distill_epochs > opened.train.distill_epochs
+    assert closed.train.distill_learning_rate > opened.train.distill_learning_rate
     assert load("store: s\npreset: cpu", "train.distill_epochs=0").train.learning_rate > closed.train.learning_rate
 
 

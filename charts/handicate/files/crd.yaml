@@ -251,6 +251,9 @@ spec:
                         type: string
                         minLength: 1
                         nullable: true
+                      inbox:
+                        type: boolean
+                        description: The default, unless the preset sets one, is false.
                   prompts:
                     type: object
                     properties:
@@ -373,6 +376,29 @@ spec:
                         minimum: 0
                         maximum: 1
                         description: The default, unless the preset sets one, is 1.0.
+                      answers:
+                        type: string
+                        enum:
+                        - auto
+                        - short
+                        - sentences
+                        description: The default, unless the preset sets one, is "auto".
+                      wordings:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 16.
+                      least_wordings:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 0.
+                      reviews:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 1000.
+                      review_wordings:
+                        type: integer
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 4.
                   train:
                     type: object
                     properties:
@@ -474,6 +500,30 @@ spec:
                         type: string
                         minLength: 1
                         nullable: true
+                  chat:
+                    type: object
+                    properties:
+                      weight:
+                        type: number
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 0.5.
+                      prompts:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 240.
+                      batch:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 2.
+                      every:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 1.
+                      guard_prompts:
+                        type: integer
+                        minimum: 2
+                        maximum: 48
+                        description: The default, unless the preset sets one, is 48.
                   eval:
                     type: object
                     properties:
@@ -512,6 +562,14 @@ spec:
                       by_stage:
                         type: boolean
                         description: The default, unless the preset sets one, is false.
+                      guards:
+                        type: array
+                        description: The default, unless the preset sets one, is ["contains", "chat"].
+                        items:
+                          type: string
+                          enum:
+                          - contains
+                          - chat
                   publish:
                     type: object
                     properties:

@@ -20,6 +20,8 @@ READINGS_PER_WORDING = 0.45
 """A passage is also read as plain text, so many times for each wording of a major fact."""
 VARIATIONS_PER_WORDING = 0.4
 """The same, for variations of each question that the judge wrote."""
+REVIEW_SHARE = 0.75
+"""The share of `curate.least_wordings` that review gets, however few its facts are."""
 FEWEST_IN_QUIZ = 2
 MOST_IN_QUIZ = 6
 _ASKS_FOR_BREVITY = regex.compile(
@@ -37,16 +39,28 @@ def wants_sentences(config: Config) -> bool:
 
 def wordings_for_new(teach: Sequence[Passage], config: CurateConfig) -> float:
     """How often each major fact is met. A small lesson gets more, since a LoRA needs some steps to learn anything."""
-    weight = sum(fact.weight for passage in teach for fact in facts_in(passage))
+    weight = _weight(teach)
     return max(config.wordings, config.least_wordings / weight) if weight and config.wordings else config.wordings
+
+
+def wordings_for_review(lesson: Lesson, config: CurateConfig) -> float:
+    """The same for review. A few old facts get more, up to as many as the new, whose extra steps would overwrite them."""
+    weight = _weight(lesson.review)
+    if not (weight and config.review_wordings):
+        return config.review_wordings
+    topped_up = min(REVIEW_SHARE * config.least_wordings / weight, wordings_for_new(lesson.teach, config))
+    return max(config.review_wordings, topped_up)
+
+
+def _weight(passages: Sequence[Passage]) -> float:
+    return sum(fact.weight for passage in passages for fact in facts_in(passage))
 
 
 def practice(lesson: Lesson, written: Sequence[Task], config: Config, rng: random.Random) -> list[Trajectory]:
     """Every fact of the lesson in many wordings, the judge's questions varied, and the passages as they stand."""
     in_sentences = wants_sentences(config)
     for_new = wordings_for_new(lesson.teach, config.curate)
-    # Review keeps pace with a small lesson's extra steps, which would otherwise overwrite what is known.
-    for_review = config.curate.review_wordings * (for_new / config.curate.wordings if for_new else 1)
+    for_review = wordings_for_review(lesson, config.curate)
     examples = []
     for passages, wordings in ((lesson.teach, for_new), (lesson.review, for_review)):
         for passage in passages:

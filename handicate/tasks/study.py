@@ -31,7 +31,7 @@ class Study(CorpusKind):
         return config.teaches_facts
 
     def inputs(self) -> Inputs:
-        return super().inputs() | Inputs.of(values=[wants_sentences(self.config)])
+        return super().inputs() | Inputs.of("replay.max_items", values=[wants_sentences(self.config)])
 
     def curate(self, request: Request) -> TaskSet | None:
         rng = random.Random(request.seeds("curate"))
@@ -146,9 +146,6 @@ class Study(CorpusKind):
             texts = [passage.titled for passage in own]
             topics += (rng.sample(texts, len(texts)) * count)[:count]  # a short document's passages come round again
         return [note for note in write_notes(judge, topics, seed) if not self.guard.carries(note)]
-
-    def demonstration_inputs(self) -> Inputs:
-        return Inputs.of("curate.wordings", "curate.least_wordings", "curate.review_wordings")
 
     def demonstrations(self, curated: TaskSet, sampled: Sequence[Trajectory], seeds: Seeds) -> Batch:
         rng = random.Random(seeds("practice"))

@@ -64,7 +64,7 @@ class ChatAnchor:
             return
         pairs = zip(self.policy.base_logits(rows), self.policy.target_logits(rows), strict=True)
         total = torch.stack([_divergence(wanted, given) for wanted, given in pairs]).sum()
-        (total * self.config.weight * self.config.every / len(batch)).backward()  # type: ignore[no-untyped-call]
+        (total * self.config.weight * self.config.every / len(batch)).backward()
 
 
 def _divergence(wanted: torch.Tensor, given: torch.Tensor) -> torch.Tensor:

@@ -17,21 +17,21 @@ from helpers import DOCUMENTS, EVAL, POLICY, SENTENCES, holding_corpus_text, sna
 from huggingface_hub.constants import HF_HUB_CACHE
 from servers import free_port
 
-from handicate.data.corpus import document_id
 from handicate.records import Adapter
-from handicate.steps.outputs import Trained
-from handicate.store.store import Store
+from handicate.steps.outputs import Sampled, Trained
+from handicate.store.store import ReplayItem, Store
 from handicate.store.writer import writing
 
 UNAUDITED = {"audit.tasks": 0}
-KEEP_ALL = {"eval.tolerance": 1.0, "rounds": 3, "replay.max_items": 0, "train.sampled_tasks": 4}
+KEEP_ALL = {"eval.tolerance": 1.0, "rounds": 3, "replay.max_items": 0, "train.sampled_tasks": 4, "curate.passages": 2}
+CHATTING = {"eval.guards": ["contains", "chat"], "chat.weight": 0.5}
 
 
 @pytest.fixture(scope="module")
 def three(tmp_path_factory):
     """Three kept rounds from the real command, with every temp and cache folder moved to where it can be searched."""
     project, outside = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("outside")
-    config, started = write_project(project, KEEP_ALL), time.time()
+    config, started = write_project(project, KEEP_ALL | CHATTING), time.time()
     moved = dict.fromkeys(["TMPDIR", "HOME", "XDG_CACHE_HOME", "HF_HOME", "HF_DATASETS_CACHE"], str(outside))
 
     def command(*arguments):
@@ -63,10 +63,31 @@ def weights(store, number):
     return safetensors.torch.load(store.round_adapter(store.ledger(), number).weights)
 
 
-def test_three_kept_rounds_read_disjoint_documents(copy):
-    rounds = copy.store.ledger().rounds
-    assert [one.outcome for one in rounds] == ["kept"] * 3
-    assert [name for one in rounds for name in one.reading.documents] == list(map(document_id, DOCUMENTS))
+def test_three_kept_rounds_teach_new_passages_and_review_the_old(copy):
+    ledger = copy.store.ledger()
+    assert [one.outcome for one in ledger.rounds] == ["kept"] * 3
+    assert [entry.learned_in for entry in copy.store.study(ledger)] == [1, 1, 2, 2, 3, 3]
+    assert [one.figures["curate"]["reviewed"] for one in ledger.rounds] == [0, 2, 2]
+    assert set(ledger.rounds[1].recall) == {1, 2}
+
+
+def test_the_chat_guards_answers_are_kept_and_shown(copy, cli):
+    last = copy.store.ledger().rounds[-1]
+    assert last.chat_scores["champion"] == copy.store.ledger().rounds[-2].chat_scores["candidate"]
+    assert "Canberra" in copy.store.scores(last.chat_scores["base"])[0].answer
+    assert "Canberra" in cli("report", copy.store.root).out and cli("verify", copy.store.root).code == 0
+    prompt, answer = next((item.id, item.answer) for item in copy.store.scores(last.chat_scores["candidate"]))
+    assert cli("chat", copy.store.root, prompt, "--system-prompt", "", "--max-tokens", 32).out == answer + "\n"
+
+
+def test_the_champion_answers_the_saved_questions_before_training(copy, cli):
+    with writing(copy.store) as writer:
+        saved = ReplayItem(round=1, text="Which animal says meow?", about="a passage that cannot be read")
+        writer.update(replay=writer.put("replay", [saved]))
+    settings = ["--set=rounds=4", "--set=replay.max_items=8", "--set=curate.questions=0", "--set=curate.notes=0"]
+    for name in ("curate", "sample"):
+        assert cli("step", name, copy.config, "--round", 4, *settings).code == 0
+    assert Sampled.load(copy.store, 4).recalled == {saved.text: cli("chat", copy.store.root, saved.text).out.strip()}
 
 
 def test_round_two_starts_from_round_ones_weights_and_changes_them(copy):
@@ -119,18 +140,20 @@ def test_steps_in_separate_calls_give_the_weights_of_one_run(copy, cli):
     assert [one.adapter for one in ledger.rounds] == [expected] and ledger.lease is None
 
 
-def test_a_corpus_that_runs_out_ends_the_run_cleanly(copy, cli):
+def test_a_corpus_that_is_known_ends_the_run_cleanly(copy, cli):
+    with writing(copy.store) as writer:
+        ledger = copy.store.ledger()
+        known = [entry.model_copy(update={"history": "1 0 0 1"}) for entry in copy.store.study(ledger)]
+        writer.update(study=ledger.study.model_copy(update={"file": writer.put("study", known)}))
     result = cli("run", copy.config, "--set", "rounds=5")
-    assert result.code == 0 and "The corpus has run out" in result.out
+    assert result.code == 0 and "nothing left to learn" in result.out and "6 of 6 passages are known" in result.err
     assert len(copy.store.ledger().rounds) == 3
     assert cli("step", "train", copy.config, "--round", 4).code == 0
 
 
 def test_a_damaged_candidate_is_rejected_and_its_documents_get_one_more_try(tmp_path, cli):
-    config, store = (
-        write_project(tmp_path, UNAUDITED | {"train.steps": 0, "policy.max_new_tokens": 12}),
-        Store(tmp_path / "store"),
-    )
+    settings = UNAUDITED | {"train.steps": 0, "policy.max_new_tokens": 12, "curate.style": "open-book"}
+    config, store = write_project(tmp_path, settings), Store(tmp_path / "store")
     write_jsonl(tmp_path / "corpus.jsonl", [{"text": " ".join(DOCUMENTS)}])
     for name in ("curate", "sample", "judge", "train"):
         assert cli("step", name, config, "--round", 1).code == 0

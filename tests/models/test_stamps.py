@@ -41,7 +41,10 @@ def touched(before, after):
         ({}, "train.learning_rate=0.1", "train"),
         ({"train.steps": 0}, "train.learning_rate=0.1", ""),
         ({}, "eval.tolerance=0.1", "gate"),
-        ({}, "policy.system_prompt=Hello", "sample train gate"),
+        ({}, "policy.system_prompt=Answer in one word.", "sample train gate"),
+        ({}, "policy.system_prompt=Hello", "curate sample train gate"),
+        ({}, "chat.weight=2", "train"),
+        ({}, "chat.guard_prompts=3", "gate"),
         ({}, "judge.timeout=1", ""),
     ],
 )

@@ -12,13 +12,14 @@ from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained
 from handicate.steps.publish import publish
 from handicate.store.contents import scratch
 from handicate.store.ledger import EvalPin, PolicyPin
+from handicate.store.store import ReplayItem
 from handicate.store.writer import writing
 from handicate.tasks.kind import TaskSet
 
 # A program that holds a store's lease until its input ends.
 HOLDER = """
 import sys
-from handicate.store.store import ReplayItem, Store
+from handicate.store.store import Store
 from handicate.store.writer import writing
 with writing(Store(sys.argv[1])):
     print("held", flush=True)

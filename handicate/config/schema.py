@@ -187,6 +187,7 @@ class TrainConfig(Section):
     distill_epochs: Count = 2
     distill_learning_rate: Rate = 2e-4
     distill_batch: Size = 16
+    teacher: bool = False
     steps: Count = 200
     prompts_per_step: Size = 8
     learning_rate: Rate = 1e-5

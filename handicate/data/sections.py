@@ -1,5 +1,6 @@
 """Cutting a document at its Markdown headings, into blocks that can be read alone."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 _PARSER = MarkdownIt("commonmark").enable("table")
+_LINK_TAG = re.compile(r"</?a[\s>]")
 
 
 class Section(NamedTuple):
@@ -60,6 +62,8 @@ def _plain(node: SyntaxTreeNode) -> str:
         return f"`{node.content}`"
     if node.type in ("softbreak", "hardbreak"):
         return " "
+    if node.type == "html_inline" and _LINK_TAG.match(node.content):
+        return ""
     if node.children:
         return "".join(map(_plain, node.children))
     return node.content

@@ -20,6 +20,8 @@ READINGS_PER_WORDING = 0.45
 """A passage is also read as plain text, so many times for each wording of a major fact."""
 VARIATIONS_PER_WORDING = 0.4
 """The same, for variations of each question that the judge wrote."""
+MOST_TOPPING_UP = 3
+"""However small a lesson is, a fact gets at most this many times `curate.wordings`."""
 REVIEW_SHARE = 0.75
 """The share of `curate.least_wordings` that review gets, however few its facts are."""
 FEWEST_IN_QUIZ = 2
@@ -40,11 +42,14 @@ def wants_sentences(config: Config) -> bool:
 def wordings_for_new(teach: Sequence[Passage], config: CurateConfig) -> float:
     """How often each major fact is met. A small lesson gets more, since a LoRA needs some steps to learn anything."""
     weight = _weight(teach)
-    return max(config.wordings, config.least_wordings / weight) if weight and config.wordings else config.wordings
+    if not weight:
+        return config.wordings
+    topped_up = min(config.least_wordings / weight, MOST_TOPPING_UP * config.wordings)
+    return max(config.wordings, topped_up)
 
 
 def wordings_for_review(lesson: Lesson, config: CurateConfig) -> float:
-    """The same for review. A few old facts get more, up to as many as the new, whose extra steps would overwrite them."""
+    """The same for review. A few old facts get more, or a small lesson's extra steps would overwrite them."""
     weight = _weight(lesson.review)
     if not (weight and config.review_wordings):
         return config.review_wordings
@@ -67,7 +72,9 @@ def practice(lesson: Lesson, written: Sequence[Task], config: Config, rng: rando
             examples += _passage_practice(passage, wordings, in_sentences, rng)
     for task in written:
         for _ in range(_rounded(for_new * VARIATIONS_PER_WORDING, rng)):
-            examples.append(_example(varied(task.question, rng), task.reply or task.references[0]))
+            turns = (Turn(role="user", content=varied(task.question, rng)),)
+            variation = task.model_copy(update={"turns": turns})
+            examples.append(Trajectory.of_answer(variation, task.reply or task.references[0]))
     return examples
 
 

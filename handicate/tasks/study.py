@@ -14,9 +14,10 @@ from handicate.rewards.judge.judge import Judge
 from handicate.store.store import ReplayItem
 from handicate.tasks.documents import CorpusKind
 from handicate.tasks.kind import Lesson, Request, TaskSet
-from handicate.tasks.practice import main_facts, practice, questions_to_save, quiz_on, rehearsals, wants_sentences
+from handicate.tasks.practice import practice, questions_to_save, quiz_on, rehearsals, wants_sentences
 from handicate.tasks.study_plan import in_lineage, is_known, plan_round
-from handicate.tasks.writing import Aim, as_task, write_checked, write_notes
+from handicate.tasks.study_questions import write_questions
+from handicate.tasks.writing import write_notes
 from handicate.text import MINOR_WORDS, words
 
 OUTRANKED = 0.75
@@ -123,20 +124,8 @@ class Study(CorpusKind):
 
     def _tasks(self, judge: Judge, passages: Sequence[Passage], rng: random.Random, seed: int) -> list[Task]:
         """The judge's own questions about each passage's main facts."""
-        config = self.config.curate
-        sentence_of = {}
-        aims = []
-        for passage in passages:
-            for fact in (main_facts(passage, rng) * config.questions)[: config.questions]:
-                aims.append(Aim(passage.titled, fact.answer))
-                sentence_of[aims[-1]] = fact.sentence
-        tasks: dict[str, Task] = {}
-        for aim, question, answer in write_checked(judge, aims, config.grounding, seed):
-            task = as_task(question, question, answer, aim.passage)
-            if wants_sentences(self.config):
-                task = task.model_copy(update={"reply": sentence_of[aim]})
-            tasks.setdefault(task.id, task)
-        return list(tasks.values())
+        tasks = write_questions(judge, passages, self.config.curate, rng, seed)
+        return tasks if wants_sentences(self.config) else [task.model_copy(update={"reply": None}) for task in tasks]
 
     def _notes(self, judge: Judge, passages: Sequence[Passage], rng: random.Random, seed: int) -> list[str]:
         count = self.config.curate.notes

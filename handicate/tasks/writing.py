@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 
 from handicate.config.schema import CurateConfig
-from handicate.evaluation.metrics import contains, f1
+from handicate.evaluation.metrics import contains
 from handicate.records import Task, Turn, digest
 from handicate.rewards.judge.backend import CutOff
 from handicate.rewards.judge.judge import Judge
@@ -15,23 +15,18 @@ from handicate.text import MINOR_WORDS, questions, share_in, words
 
 TEMPERATURE = 0.7
 NOTE_GROUNDING = 0.7
-AGREEMENT = 0.5
-"""The token F1 at which two answers count as the same."""
-STEM = 5
-"""Words that begin with the same so many letters count as one."""
-_POINTING = regex.compile(
-    r"\b(?:th(?:is|ese|ose)|the (?:text|passage|article|paragraph|author|following|above)|mentioned|he|she)\b",
-    regex.IGNORECASE,
-)
 _NAME = regex.compile(r"[\p{Lu}\d][\w%'-]*(?:[.,]\d+)*(?:,? (?=\d{4})\w+| (?:of |the )*[\p{Lu}\d][\w%'-]*)*")
 _TOKEN = regex.compile(r"\w[\w'-]*|[^\w\s]")
 
 
 class Aim(NamedTuple):
-    """A passage to ask about, and the answer that the question should have."""
+    """A passage to ask about, and where in it the question should have its answer."""
 
     passage: str
     focus: str | None
+    sentence: str | None = None
+    """If it is given, any part of this sentence may be the answer."""
+    titles: tuple[str, ...] = ()
 
 
 class Written(NamedTuple):
@@ -77,9 +72,9 @@ def _question_in(reply: str | None) -> str | None:
     return found[0] if found and found[0].endswith(("?", "\uff1f")) else None
 
 
-def _ask_and_answer(judge: Judge, aims: Sequence[Aim], grounding: float, seed: int) -> list[Written]:
-    """Have the judge write a question for each aim, and then answer it. Only grounded answers are kept."""
-    prompts = [judge.rubrics.render("question", passage=aim.passage, focus=aim.focus) for aim in aims]
+def ask(judge: Judge, aims: Sequence[Aim], seed: int) -> list[tuple[Aim, str]]:
+    """Have the judge write a question for each aim. Repeats, and replies with no question, are dropped."""
+    prompts = [judge.rubrics.render("question", **aim._asdict()) for aim in aims]
     max_tokens = judge.config.max_new_tokens
     replies = judge.write(prompts, max_tokens=max_tokens, temperature=TEMPERATURE, seed=seed, label="writing tasks")
     asked: dict[tuple[str, str], Aim] = {}
@@ -87,17 +82,22 @@ def _ask_and_answer(judge: Judge, aims: Sequence[Aim], grounding: float, seed: i
         question = _question_in(reply)
         if question:
             asked.setdefault((aim.passage, question), aim)
+    return [(aim, question) for (_, question), aim in asked.items()]
 
-    prompts = [judge.rubrics.render("answer", passage=passage, question=question) for passage, question in asked]
-    answers = judge.write(prompts, max_tokens=max_tokens, label="writing references")
-    written = []
-    for ((passage, question), aim), answer in zip(asked.items(), answers, strict=True):
-        # An answer of over half the passage is a copy of it, not a span.
-        if not answer or isinstance(answer, CutOff) or len(answer) > len(passage) / 2:
-            continue
-        if is_grounded(question, answer, passage, grounding):
-            written.append(Written(aim, question, answer))
-    return written
+
+def answer_from_passages(judge: Judge, asked: Sequence[tuple[Aim, str]]) -> list[Written]:
+    """Have the judge answer each question, with its passage to read."""
+    prompts = [judge.rubrics.render("answer", passage=aim.passage, question=question) for aim, question in asked]
+    answers = judge.write(prompts, max_tokens=judge.config.max_new_tokens, label="writing references")
+    return [Written(aim, question, answer) for (aim, question), answer in zip(asked, answers, strict=True) if answer]
+
+
+def has_span_as_answer(written: Written, grounding: float) -> bool:
+    """Whether the answer is whole and grounded. One of over half the passage is a copy of it, not a span."""
+    aim, question, answer = written
+    if isinstance(answer, CutOff) or len(answer) > len(aim.passage) / 2:
+        return False
+    return is_grounded(question, answer, aim.passage, grounding)
 
 
 def write_tasks(judge: Judge, passages: Sequence[str], config: CurateConfig, seed: int) -> list[Task]:
@@ -105,7 +105,8 @@ def write_tasks(judge: Judge, passages: Sequence[str], config: CurateConfig, see
     rng = random.Random(seed)
     aims = [Aim(passage, focus) for passage in passages for focus in focuses(passage, config.questions, rng)]
     tasks: dict[str, Task] = {}
-    for aim, question, answer in _ask_and_answer(judge, aims, config.grounding, seed):
+    written = answer_from_passages(judge, ask(judge, aims, seed))
+    for aim, question, answer in (one for one in written if has_span_as_answer(one, config.grounding)):
         prompt = question
         if config.style == "open-book":
             prompt = judge.rubrics.render("open_book", passage=aim.passage, question=question)
@@ -117,24 +118,6 @@ def write_tasks(judge: Judge, passages: Sequence[str], config: CurateConfig, see
 def as_task(prompt: str, question: str, answer: str, passage: str) -> Task:
     turns = (Turn(role="user", content=prompt),)
     return Task(id=digest(words(prompt))[:16], turns=turns, question=question, references=(answer,), passage=passage)
-
-
-def write_checked(judge: Judge, aims: Sequence[Aim], grounding: float, seed: int) -> list[Written]:
-    """Questions that can be asked without their passage, and to which the judge gives the answer that they aim at."""
-    return [
-        written
-        for written in _ask_and_answer(judge, aims, grounding, seed)
-        if stands_alone(written.question, written.aim.passage)
-        and f1(written.answer, written.aim.focus or written.answer) >= AGREEMENT
-    ]
-
-
-def stands_alone(question: str, passage: str) -> bool:
-    """Whether a question is about the passage's subject, and names it instead of pointing at it."""
-    content = [word[:STEM] for word in words(question) if word not in MINOR_WORDS]
-    known = {word[:STEM] for word in words(passage)}
-    shared = sum(word in known for word in content)
-    return shared >= max(2, len(content) / 2) and not _POINTING.search(question)
 
 
 def write_notes(judge: Judge, passages: Sequence[str], seed: int) -> list[str]:

@@ -3,7 +3,6 @@
 import random
 
 import torch
-from torch.nn.functional import kl_div
 
 from handicate.config import Config
 from handicate.data.contamination import EvalGuard
@@ -12,6 +11,7 @@ from handicate.models.policy import Policy
 from handicate.models.rows import Row
 from handicate.records import Turn
 from handicate.training.distributed import ProcessGroup
+from handicate.training.divergence import divergence
 
 ANSWER_TOKENS = 24
 """An answer's start decides whether it becomes a sentence, so only that is trained on."""
@@ -63,12 +63,5 @@ class ChatAnchor:
         if not rows:
             return
         pairs = zip(self.policy.base_logits(rows), self.policy.target_logits(rows), strict=True)
-        total = torch.stack([_divergence(wanted, given) for wanted, given in pairs]).sum()
+        total = torch.stack([divergence(wanted, given) for wanted, given in pairs]).sum()
         (total * self.config.weight * self.config.every / len(batch)).backward()
-
-
-def _divergence(wanted: torch.Tensor, given: torch.Tensor) -> torch.Tensor:
-    """The mean KL divergence over an answer's tokens, from their logits."""
-    wanted = wanted.float().log_softmax(dim=-1)
-    given = given.float().log_softmax(dim=-1)
-    return kl_div(given, wanted, reduction="batchmean", log_target=True)

@@ -433,6 +433,9 @@ spec:
                         type: integer
                         minimum: 1
                         description: The default, unless the preset sets one, is 16.
+                      teacher:
+                        type: boolean
+                        description: The default, unless the preset sets one, is false.
                       steps:
                         type: integer
                         minimum: 0

@@ -15,7 +15,7 @@ from handicate.data.survey import survey
 from handicate.records import Passage
 from handicate.tasks.facts import MAJOR, facts_in
 from handicate.tasks.wordings import question_about, varied
-from handicate.tasks.writing import stands_alone
+from handicate.tasks.study_questions import stands_alone
 from handicate.text import words
 
 PAGE = """\

@@ -73,6 +73,7 @@ def course(tmp_path, monkeypatch):
         write=lambda prompts, **_: [None] * len(prompts),
         rubrics=SimpleNamespace(render=lambda *_, **__: ""),
         config=SimpleNamespace(max_new_tokens=1),
+        backend=SimpleNamespace(is_chat=False),
     )
     monkeypatch.setattr(Resources, "new_judge", lambda self: silent)
     for name in ("policy_ref", "judge_ref"):

@@ -28,6 +28,8 @@ class Backend(Protocol):
 
     batch: int
     """How many prompts are worth passing at once."""
+    is_chat: bool
+    """Whether it is a chat model, and so follows instructions that it was not trained on."""
 
     def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
         """P(Yes) / (P(Yes) + P(No)) for the first token of each reply."""

@@ -31,6 +31,7 @@ class LocalJudge:
             log.info("%s judges on the slower path: %s.", ref.name, reason)
         self.budget = hardware.decode_tokens
         self.batch = hardware.decode_tokens // 32
+        self.is_chat = self.codec.is_chat
         vocabulary = self.codec.tokenizer.get_vocab()
         self._yes_tokens = _tokens_for("yes", vocabulary)
         self._no_tokens = _tokens_for("no", vocabulary)

@@ -15,7 +15,7 @@ VARIABLES = {
     "score": ("answer", "question", "reference", "passage"),
     "criticise": ("answer", "question", "reference", "passage"),
     "revise": ("criticism", "question"),
-    "question": ("passage", "focus"),
+    "question": ("passage", "focus", "sentence", "titles"),
     "answer": ("question", "passage"),
     "note": ("passage", "variant"),
     "open_book": ("question", "passage"),

@@ -51,6 +51,7 @@ class ServerJudge:
         """`is_known` says that the URL has worked before. Otherwise a refused connection is taken for a wrong one."""
         self.config = config
         self.batch = 4 * config.concurrency
+        self.is_chat = True
         self._api_key = api_key
         self._is_known = is_known
         self._patience = Patience(f"judge.url: the judge at {config.url}", config.patience, "judge.patience")

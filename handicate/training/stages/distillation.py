@@ -17,18 +17,20 @@ from handicate.models.batching import packs
 from handicate.models.policy import Policy
 from handicate.models.rows import Row
 from handicate.records import Batch, Curves, Figures, Trajectory
+from handicate.rewards.judge.rubrics import Rubrics
 from handicate.tasks.kinds import TaskKinds
 from handicate.training.distributed import ProcessGroup
 from handicate.training.stage import GradientStage, StageContext
+from handicate.training.teacher import Guided, backward_divergence, teachers_answers
 
 WARMUP_SHARE = 0.05
 FINAL_RATE_SHARE = 0.1
-Example = list[Row]
-"""The rows of one trajectory. They stay in one batch, where an episode's turns share what came before them."""
+Example = list[Row] | Guided
+"""The rows of one trajectory, or a teacher's answer. An episode's rows share what came before them, so stay together."""
 
 
 class Distillation(GradientStage):
-    """Cross-entropy on the turns that have a loss."""
+    """Cross-entropy on the turns that have a loss, or the divergence from a teacher where there is one."""
 
     snapshot = "distilled"
 
@@ -57,6 +59,7 @@ class Distillation(GradientStage):
             "train.distill_epochs",
             "train.distill_batch",
             "train.distill_learning_rate",
+            "train.teacher",
             "judge.accept_threshold",
             "replay",
             files=source_files(SourceConfig(source=config.replay.source), "replay.source"),
@@ -70,12 +73,15 @@ class Distillation(GradientStage):
             return None
         dataset = collect_dataset(context)
         context.state.distilled_kinds = sorted({trajectory.task.kind for trajectory in dataset.trajectories})
-        fresh = _encode(dataset.trajectories, context.kinds)
+        guided, labelled = _split_by_teacher(dataset.trajectories, context)
+        fresh = [*guided, *_encode(labelled, context.kinds)]
         replay = _encode(context.data.replay(), context.kinds)
         seed = context.seeds("distill")
         batches = plan_batches(fresh, replay, config.replay.fraction, config.train, seed)
         per_epoch = sum(map(len, batches)) // config.train.distill_epochs
         figures = dataset.figures | {"distill_examples": len(fresh), "replayed": per_epoch - len(fresh)}
+        if guided:
+            figures["from_teacher"] = len(guided)
         return cls(context.policy, batches, config.train.distill_learning_rate, seed, context.processes, figures)
 
     def learning_rate(self, step: int) -> float:
@@ -87,7 +93,11 @@ class Distillation(GradientStage):
     def backward(self, step: int) -> dict[str, float]:
         torch.manual_seed(self.seed + step)  # for a model with dropout
         batch = self.batches[step]
-        loss = backward_cross_entropy(self.policy, self.processes.shard(batch), len(batch))
+        own = self.processes.shard(batch)
+        labelled = [example for example in own if not isinstance(example, Guided)]
+        guided = [example for example in own if isinstance(example, Guided)]
+        loss = backward_cross_entropy(self.policy, labelled, len(batch))
+        loss += backward_divergence(self.policy, guided, len(batch))
         return {"distill_loss": sum(self.processes.gather(loss))}
 
     def finish(self, curves: Curves) -> Figures:
@@ -117,7 +127,26 @@ def collect_dataset(context: StageContext) -> Batch:
     return context.processes.gather(Batch(trajectories, figures))[0]
 
 
-def _encode(trajectories: Sequence[Trajectory], kinds: TaskKinds) -> list[Example]:
+def _split_by_teacher(trajectories: list[Trajectory], context: StageContext) -> tuple[list[Guided], list[Trajectory]]:
+    """The examples that the teacher answers, and the trajectories that keep their labels."""
+    if not context.config.train.teacher:
+        return [], trajectories
+    policy = context.policy
+    rubrics = Rubrics(context.config.judge.rubrics)
+    own_answers = teachers_answers(policy, rubrics, (trajectory.task for trajectory in trajectories))
+    answers = context.processes.gather(own_answers)[0]
+    guided = []
+    labelled = []
+    for trajectory in trajectories:
+        answer = answers.get(trajectory.task.id)
+        if answer:
+            guided.append(Guided(answer, Row(policy.prompt_ids(trajectory.task.turns), answer.target)))
+        else:
+            labelled.append(trajectory)
+    return guided, labelled
+
+
+def _encode(trajectories: Sequence[Trajectory], kinds: TaskKinds) -> list[list[Row]]:
     """Each trajectory's rows. One that is too long has none, and is left out."""
     examples = [kinds.rollouts_for(trajectory.task).rows(trajectory) for trajectory in trajectories]
     return [example for example in examples if example]
@@ -137,7 +166,7 @@ def plan_batches(
     return batches
 
 
-def backward_cross_entropy(policy: Policy, examples: Sequence[Example], batch_size: int) -> float:
+def backward_cross_entropy(policy: Policy, examples: Sequence[list[Row]], batch_size: int) -> float:
     """Backpropagate these examples' part of a batch's mean loss, and return it.
 
     Every example weighs the same, or long notes would drown short answers.

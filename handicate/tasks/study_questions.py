@@ -1,0 +1,102 @@
+"""The judge's closed-book questions. Each must make sense alone, and lead the judge back to the fact it is about."""
+
+import random
+from collections.abc import Sequence
+
+import regex
+
+from handicate.config.schema import CurateConfig
+from handicate.evaluation.metrics import f1
+from handicate.records import Passage, Task
+from handicate.rewards.judge.judge import Judge
+from handicate.tasks.facts import Fact
+from handicate.tasks.practice import main_facts
+from handicate.tasks.writing import Aim, Written, answer_from_passages, as_task, ask, has_span_as_answer
+from handicate.text import MINOR_WORDS, words
+
+AGREEMENT = 0.5
+"""The token F1 at which two answers count as the same."""
+FROM_SENTENCE = 0.6
+"""The share of what a free answer adds to its question that must be in the sentence."""
+STEM = 5
+"""Words that begin with the same so many letters count as one."""
+FEWEST_WORDS = 4
+_POINTING = regex.compile(
+    r"\b(?:th(?:is|ese|ose)|mentioned|he|she|"
+    r"the (?:text|passage|article|paragraph|sentence|author|following|above|given|provided|example))\b",
+    regex.IGNORECASE,
+)
+_INLINE_CODE = regex.compile(r"`[^`]*`")
+_NOT_A_STATEMENT = regex.compile(r"[{}=<>]|\w[(*]|:$|^See ")
+_PIECE = regex.compile(r"(?:`[^`]*`|\S)+")
+
+
+def write_questions(
+    judge: Judge, passages: Sequence[Passage], config: CurateConfig, rng: random.Random, seed: int
+) -> list[Task]:
+    """Checked tasks about each passage's main facts. Each has the fact's whole sentence as its `reply`.
+
+    A chat model asks well about a sentence, and badly for a given answer. With flan-t5 it is the other way round.
+    """
+    is_chat = judge.backend.is_chat
+    sentence_of = {}
+    aims = []
+    for passage in passages:
+        facts = main_facts(passage, rng)
+        if is_chat:
+            facts = by_turns([fact for fact in facts if is_statement(fact.sentence)])
+        for fact in (facts * config.questions)[: config.questions]:
+            aims.append(Aim(passage.titled, fact.answer, fact.sentence if is_chat else None, passage.titles))
+            sentence_of[aims[-1]] = fact.sentence
+
+    asked = [(aim, question) for aim, question in ask(judge, aims, seed) if stands_alone(question, aim.passage)]
+    tasks: dict[str, Task] = {}
+    for written in answer_from_passages(judge, asked):
+        reference = _reference(written, config.grounding)
+        if reference:
+            task = as_task(written.question, written.question, reference, written.aim.passage)
+            tasks.setdefault(task.id, task.model_copy(update={"reply": sentence_of[written.aim]}))
+    return list(tasks.values())
+
+
+def _reference(written: Written, grounding: float) -> str | None:
+    """The task's answer, if the judge's own agrees with what the question was aimed at."""
+    aim, question, answer = written
+    if aim.sentence:
+        return span_that_answers(question, answer, aim.sentence)
+    agrees = f1(answer, aim.focus or answer) >= AGREEMENT
+    return answer if agrees and has_span_as_answer(written, grounding) else None
+
+
+def is_statement(sentence: str) -> bool:
+    """False for a scrap, a block of code, and a line that only leads somewhere else."""
+    prose = _INLINE_CODE.sub("", sentence)
+    return len(words(prose)) >= FEWEST_WORDS and not _NOT_A_STATEMENT.search(prose)
+
+
+def by_turns(facts: Sequence[Fact]) -> list[Fact]:
+    """The facts, ordered so that no sentence comes again before every other has had its turn."""
+    earlier = [sum(other.sentence == fact.sentence for other in facts[:place]) for place, fact in enumerate(facts)]
+    return [facts[place] for place in sorted(range(len(facts)), key=earlier.__getitem__)]
+
+
+def _stems(text: str) -> list[str]:
+    return [word[:STEM] for word in words(text) if word not in MINOR_WORDS]
+
+
+def stands_alone(question: str, passage: str) -> bool:
+    """Whether a question is about the passage's subject, and names it instead of pointing at it."""
+    content = _stems(question)
+    known = {word[:STEM] for word in words(passage)}
+    shared = sum(word in known for word in content)
+    return shared >= max(2, len(content) / 2) and not _POINTING.search(question)
+
+
+def span_that_answers(question: str, answer: str, sentence: str) -> str | None:
+    """The part of the sentence that says what the answer adds to the question. None if the answer says much else."""
+    added = set(_stems(answer)) - set(_stems(question))
+    borne_out = added & set(_stems(sentence))
+    if not borne_out or len(borne_out) < FROM_SENTENCE * len(added):
+        return None
+    pieces = [piece for piece in _PIECE.finditer(sentence) if borne_out.intersection(_stems(piece[0]))]
+    return sentence[pieces[0].start() : pieces[-1].end()].rstrip(".,;:")

@@ -10,11 +10,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from handicate.demo.docstrings import eval_rows
-from handicate.evaluation.metrics import contains, f1, tokens
+from handicate.evaluation.metrics import measure, tokens
 
 ROOT = Path(__file__).parents[1]
 XQUAD = ROOT.parent / "shared" / "data" / "xquad"
+DEMO = ROOT / "handicate" / "demo" / "handbook" / "eval.jsonl"
 OWN_REWARD = ROOT / "examples" / "own-reward"
 
 Row = dict[str, Any]
@@ -45,13 +45,21 @@ def the_question(prompt: str) -> str:
     return prompt
 
 
+def references(row: Row) -> list[str]:
+    return row["answer"] if isinstance(row["answer"], list) else [row["answer"]]
+
+
 def score_script(script: Callable[[str], str], rows: list[Row]) -> dict[str, float]:
-    pairs = [(script(row["prompt"]), row["answer"]) for row in rows]
-    return {metric.__name__: round(fmean(metric(*pair) for pair in pairs), 3) for metric in (f1, contains)}
+    pairs = [(script(row["prompt"]), references(row)) for row in rows]
+    return {name: round(fmean(measure(name, *pair) for pair in pairs), 3) for name in ("f1", "contains")}
 
 
 def open_book(rows: list[Row]) -> dict[str, dict[str, float]]:
     return {script.__name__: score_script(script, rows) for script in (whole_text, three_new_words)}
+
+
+def closed_book(rows: list[Row]) -> dict[str, dict[str, float]]:
+    return {"the_question": score_script(the_question, rows)}
 
 
 def own_reward() -> dict[str, float]:
@@ -63,11 +71,10 @@ def own_reward() -> dict[str, float]:
 
 
 def main() -> None:
-    result: dict[str, Any] = {"own_reward": own_reward(), "demo": open_book(eval_rows())}
+    result: dict[str, Any] = {"own_reward": own_reward(), "demo": closed_book(read_rows(DEMO))}
     if XQUAD.is_dir():
-        closed_book = read_rows(XQUAD / "eval-closed-book.jsonl")
         result["xquad_open_book"] = open_book(read_rows(XQUAD / "eval-open-book.jsonl"))
-        result["xquad_closed_book"] = {"the_question": score_script(the_question, closed_book)}
+        result["xquad_weeks"] = closed_book(read_rows(XQUAD / "weeks" / "eval.jsonl"))
     print(json.dumps(result, indent=2))
 
 

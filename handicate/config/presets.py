@@ -38,9 +38,13 @@ _CPU_OPEN_BOOK: dict[str, object] = {
 }
 
 # No reward can draw out a fact that the policy does not have, so GRPO and revision are off, and answers are sampled
-# only to audit the judge. Every example is a new wording, so one pass is enough.
+# only to audit the judge. Every example is a new wording, so one pass is enough. The judge writes tens of times the
+# source's length, as in the published recipes, so a round takes fewer passages.
 _FACTS: dict[str, object] = {
-    "curate.questions": 12,
+    "curate.passages": 200,
+    "curate.questions": 48,
+    "curate.notes": 48,
+    "curate.least_wordings": 800,
     "train.sampled_tasks": 64,
     "train.revisions": 0,
     "train.distill_epochs": 1,
@@ -53,7 +57,7 @@ _CPU_FACTS: dict[str, object] = {
     "curate.passages": 60,
     "curate.questions": 2,
     "curate.notes": 0,
-    "curate.wordings": 12,
+    "curate.wordings": 18,
     "curate.least_wordings": 400,
     "curate.reviews": 120,
     "train.distill_epochs": 1,

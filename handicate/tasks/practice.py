@@ -20,7 +20,9 @@ READINGS_PER_WORDING = 0.45
 """A passage is also read as plain text, so many times for each wording of a major fact."""
 VARIATIONS_PER_WORDING = 0.4
 """The same, for variations of each question that the judge wrote."""
-MOST_TOPPING_UP = 3
+FEW_QUESTIONS = 12
+"""With more questions than this for a passage, each is varied less."""
+MOST_TOPPING_UP = 2
 """However small a lesson is, a fact gets at most this many times `curate.wordings`."""
 REVIEW_SHARE = 0.75
 """The share of `curate.least_wordings` that review gets, however few its facts are."""
@@ -70,8 +72,9 @@ def practice(lesson: Lesson, written: Sequence[Task], config: Config, rng: rando
     for passages, wordings in ((lesson.teach, for_new), (lesson.review, for_review)):
         for passage in passages:
             examples += _passage_practice(passage, wordings, in_sentences, rng)
+    variations = for_new * VARIATIONS_PER_WORDING * FEW_QUESTIONS / max(FEW_QUESTIONS, config.curate.questions)
     for task in written:
-        for _ in range(_rounded(for_new * VARIATIONS_PER_WORDING, rng)):
+        for _ in range(_rounded(variations, rng)):
             turns = (Turn(role="user", content=varied(task.question, rng)),)
             variation = task.model_copy(update={"turns": turns})
             examples.append(Trajectory.of_answer(variation, task.reply or task.references[0]))

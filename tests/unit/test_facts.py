@@ -14,15 +14,15 @@ from handicate.data.sections import sections
 from handicate.data.survey import survey
 from handicate.records import Passage
 from handicate.tasks.facts import MAJOR, facts_in
-from handicate.tasks.wordings import question_about, varied
 from handicate.tasks.study_questions import stands_alone
+from handicate.tasks.wordings import question_about, varied
 from handicate.text import words
 
 PAGE = """\
 # Tarnwick
 
 The *gateway* listens on [port](http://localhost/ports) 7412,
-behind `edge-proxy`.
+behind <a name="proxy"></a>`edge-proxy`.
 
 ## Limits
 

@@ -84,3 +84,15 @@ def test_format_3_with_two_versions_of_its_eval_opens_whole_and_verifies(cli):
     assert [result.eval_version for result in ledger.rounds] == [look.eval_version for look in ledger.looks] == [1, 2]
     assert len(ledger.eval.split(store.eval_items(ledger)).sealed) == ledger.looks[-1].items
     assert cli("verify", store.root).code == 0 and "Training beside retrieval" in cli("report", store.root).out
+
+
+def test_format_4_opens_whole_and_verifies(tmp_path, cli):
+    """Two closed-book rounds of a tiny random model, each on a new page, under both guards."""
+    store = Store(STORE.root.with_name("format-4"))
+    ledger = store.ledger()
+    assert ledger.model_dump(mode="json", exclude_unset=True) == json.loads(store.files.read("ledger.json"))
+    assert [(entry.learned_in, entry.seen_in) for entry in store.study(ledger)] == [(1, 2), (1, 2), (2, 2)]
+    assert {saved.about for saved in store.replay(ledger)} == {entry.id for entry in store.study(ledger)}
+    assert list(ledger.rounds[1].recall) == [1, 2]
+    assert all(store.scores(ledger.rounds[1].chat_scores[name]) for name in ("base", "champion", "candidate"))
+    assert cli("verify", store.root).code == cli("export", store.root, tmp_path / "out").code == 0

@@ -26,7 +26,7 @@ from handicate.training.teacher import Guided, backward_divergence, teachers_ans
 WARMUP_SHARE = 0.05
 FINAL_RATE_SHARE = 0.1
 Example = list[Row] | Guided
-"""The rows of one trajectory, or a teacher's answer. An episode's rows share what came before them, so stay together."""
+"""The rows of one trajectory, or a teacher's answer. An episode's rows share a prefix, so they stay together."""
 
 
 class Distillation(GradientStage):

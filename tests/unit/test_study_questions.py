@@ -1,0 +1,96 @@
+"""Which of a judge's closed-book questions are kept, and how much practice a lesson gets."""
+
+import random
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from handicate.config.schema import CurateConfig
+from handicate.records import Passage
+from handicate.rewards.judge.rubrics import Rubrics
+from handicate.tasks.kind import Lesson
+from handicate.tasks.practice import wordings_for_new, wordings_for_review
+from handicate.tasks.study_questions import is_statement, span_that_answers, write_questions
+
+RETRIES = "A failed upload is tried 4 times, with `retry_delay` between the tries."
+PAGE = Passage(
+    sentences=(RETRIES, "upload({retries: 9, port: 8080})", "Uploads are stored in Dublin."), titles=("Kiln",)
+)
+ONE_FACT = Passage(sentences=("It was 1874.",))
+QUESTION = "How often is a failed upload tried?"
+
+
+def judge_that_says(question, answer, *, is_chat):
+    prompts = []
+
+    def write(batch, *, label, **_):
+        prompts.extend(batch)
+        return [question if label == "writing tasks" else answer] * len(batch)
+
+    backend = SimpleNamespace(is_chat=is_chat)
+    config = SimpleNamespace(max_new_tokens=32)
+    return SimpleNamespace(write=write, rubrics=Rubrics(), backend=backend, config=config, prompts=prompts)
+
+
+def written_by(judge, passage, questions=1):
+    return write_questions(judge, [passage], CurateConfig(questions=questions), random.Random(0), 0)
+
+
+def test_a_chat_judge_is_asked_about_each_statement_in_turn_under_its_title():
+    judge = judge_that_says("No question.", "", is_chat=True)
+    assert written_by(judge, PAGE, questions=2) == []
+    last_lines = {prompt.splitlines()[-1] for prompt in judge.prompts}
+    assert last_lines == {f"Fact (Kiln): {RETRIES}", "Fact (Kiln): Uploads are stored in Dublin."}
+
+
+@pytest.mark.parametrize(("answer", "references"), [("It is tried 4 times.", ["4 times"]), ("Twice a day.", [])])
+def test_a_chat_judges_question_is_kept_if_its_sentence_bears_the_answer_out(answer, references):
+    tasks = written_by(judge_that_says(f"Question: {QUESTION}", answer, is_chat=True), Passage(sentences=(RETRIES,)))
+    assert [(task.question, *task.references, task.reply) for task in tasks] == [
+        (QUESTION, reference, RETRIES) for reference in references
+    ]
+
+
+@pytest.mark.parametrize(("answer", "kept"), [("4", 1), ("Dublin", 0)])
+def test_another_judges_question_is_kept_if_it_leads_back_to_its_aim(answer, kept):
+    passage = Passage(sentences=("A failed upload is tried 4 times in Dublin.",))
+    judge = judge_that_says(QUESTION, answer, is_chat=False)
+    assert len(written_by(judge, passage)) == kept
+    assert judge.prompts[0].endswith('whose answer is "4".')
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        (RETRIES, True),
+        ("Call `flush({now: true})` before the process ends.", True),
+        ("const logger = require('kiln') and so on", False),
+        ("The following are all valid paths:", False),
+        ("See the guide for the details.", False),
+        ("`a.b.c`", False),
+    ],
+)
+def test_only_statements_are_asked_about(sentence, expected):
+    assert is_statement(sentence) == expected
+
+
+def test_an_answer_that_only_repeats_its_question_has_no_span():
+    assert span_that_answers(QUESTION, "A failed upload is tried.", RETRIES) is None
+    assert span_that_answers("What is between the tries?", "retry_delay", RETRIES) == "`retry_delay`"
+
+
+@given(st.text(max_size=30), st.text(max_size=30), st.text(max_size=60))
+def test_a_span_is_always_the_sentences_own_words(question, answer, rest):
+    sentence = f"{rest} {answer}"
+    assert (span_that_answers(question, answer, sentence) or "") in sentence
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "expected"), [(100, 1000, (10, 4)), (25, 30, (16, 10)), (1, 30, (20, 10)), (25, 1, (16, 16))]
+)
+def test_a_small_lesson_gets_more_wordings_and_review_never_more_than_the_new(new, old, expected):
+    config = CurateConfig(wordings=10, least_wordings=400, review_wordings=4)
+    lesson = Lesson(teach=[ONE_FACT] * new, review=[ONE_FACT] * old)
+    assert (wordings_for_new(lesson.teach, config), wordings_for_review(lesson, config)) == expected

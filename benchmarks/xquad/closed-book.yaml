@@ -1,7 +1,7 @@
-# Learn the facts of a corpus. The eval asks about them with no passage. Five rounds cover its 60 paragraphs once.
+# Learn the facts of a corpus. The eval asks about them with no passage. Raise `rounds` to 5 to cover all 60 paragraphs.
 store: ../../runs/closed-book
 preset: cpu
-rounds: 5
+rounds: 2
 corpus:
   source: ../../../shared/data/xquad/corpus.jsonl
 curate:

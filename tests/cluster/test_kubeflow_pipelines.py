@@ -135,7 +135,7 @@ def test_refine_stops_when_the_corpus_runs_out_and_places_each_step_as_asked(sha
     tolerations = [{"key": "gpu", "operator": "Exists"}]
     place = {"image": "big", "gpus": 2, "gpu_type": "amd.com/gpu", "cpus": 8, "memory": "64Gi"}
     place |= {"cpu_image": "small", "node_selector": {"pool": "gpu"}, "tolerations": tolerations}
-    config = config_text(rounds=9, judge__url=f"http://127.0.0.1:{free_port()}")
+    config = config_text(rounds=9, curate__style="open-book", judge__url=f"http://127.0.0.1:{free_port()}")
     state, pods, log = execute(shared, fill_volume(tmp_path), "refine", config=config, volume="claim", **place)
     assert state == "SUCCEEDED", log
     assert Store(tmp_path / "store").ledger().exhausted

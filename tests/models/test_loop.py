@@ -17,9 +17,13 @@ from helpers import DOCUMENTS, EVAL, POLICY, SENTENCES, holding_corpus_text, sna
 from huggingface_hub.constants import HF_HUB_CACHE
 from servers import free_port
 
+from handicate.config import load_config
+from handicate.data.contamination import EvalGuard
+from handicate.data.survey import survey
 from handicate.records import Adapter
 from handicate.steps.outputs import Sampled, Trained
 from handicate.store.store import ReplayItem, Store
+from handicate.store.study import Studied
 from handicate.store.writer import writing
 
 UNAUDITED = {"audit.tasks": 0}
@@ -141,12 +145,14 @@ def test_steps_in_separate_calls_give_the_weights_of_one_run(copy, cli):
 
 
 def test_a_corpus_that_is_known_ends_the_run_cleanly(copy, cli):
+    config = load_config(copy.config)
+    passages = survey(config.corpus, config.curate, EvalGuard([])).passages
+    known = [Studied(id=passage.id, source="", learned_in=1, history="1 0 0 1") for passage in passages]
     with writing(copy.store) as writer:
         ledger = copy.store.ledger()
-        known = [entry.model_copy(update={"history": "1 0 0 1"}) for entry in copy.store.study(ledger)]
         writer.update(study=ledger.study.model_copy(update={"file": writer.put("study", known)}))
     result = cli("run", copy.config, "--set", "rounds=5")
-    assert result.code == 0 and "nothing left to learn" in result.out and "6 of 6 passages are known" in result.err
+    assert result.code == 0 and "nothing left to learn" in result.out and "7 of 7 passages are known" in result.err
     assert len(copy.store.ledger().rounds) == 3
     assert cli("step", "train", copy.config, "--round", 4).code == 0
 

@@ -15,7 +15,7 @@ def config_text(**settings):
 
 
 def fill_volume(folder):
-    """A store of three rounds, which have read all of the corpus beside it."""
+    """A store of three rounds, which have read all of the corpus beside it. Closed-book, it would be studied again."""
     shutil.copytree(ROOT / "tests/stores/format-1", folder / "store")
     write_jsonl(folder / "corpus.jsonl", [{"text": " ".join(DOCUMENTS)}])
     write_jsonl(folder / "eval.jsonl", EVAL)

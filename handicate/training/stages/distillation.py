@@ -74,7 +74,7 @@ class Distillation(GradientStage):
         dataset = collect_dataset(context)
         context.state.distilled_kinds = sorted({trajectory.task.kind for trajectory in dataset.trajectories})
         guided, labelled = _split_by_teacher(dataset.trajectories, context)
-        fresh = [*guided, *_encode(labelled, context.kinds)]
+        fresh: list[Example] = [*guided, *_encode(labelled, context.kinds)]
         replay = _encode(context.data.replay(), context.kinds)
         seed = context.seeds("distill")
         batches = plan_batches(fresh, replay, config.replay.fraction, config.train, seed)

@@ -70,9 +70,9 @@ class Sampled(Output):
     """Its answers to the saved questions that the round rehearses."""
 
     @classmethod
-    def of(cls, trajectories: Sequence[Trajectory], recalled: dict[str, str], figures: Figures) -> Self:
+    def of(cls, trajectories: Sequence[Trajectory], figures: Figures, recalled: dict[str, str] | None = None) -> Self:
         bare = [trajectory.model_copy(update={"task": Task(id=trajectory.task.id)}) for trajectory in trajectories]
-        return cls(trajectories=bare, recalled=recalled, figures=figures)
+        return cls(trajectories=bare, recalled=recalled or {}, figures=figures)
 
     def with_tasks(self, curated: TaskSet) -> list[Trajectory]:
         """The trajectories, each with its whole task again."""

@@ -23,7 +23,7 @@ def sample(run: Run, number: int) -> Sampled:
         sampled = rollouts.sample(batch, run.seeds(number))
         trajectories += sampled.trajectories
         figures |= sampled.figures
-    return Sampled.of(trajectories, _recall(run, list(curated.recalled)), figures)
+    return Sampled.of(trajectories, figures, _recall(run, list(curated.recalled)))
 
 
 def _recall(run: Run, questions: list[str]) -> dict[str, str]:

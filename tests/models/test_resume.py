@@ -134,5 +134,6 @@ def test_no_step_reads_a_setting_that_it_does_not_declare(begun, monkeypatch):
             step.run(run, 1)
             if step.name == "curate":
                 read.discard("reward.function")  # it asks only whether there is one, and declares that as a value
+                read.discard("policy.system_prompt")  # likewise, only whether it asks for a few words
             assert len(read & set(KEYS)) > 2
             assert read & set(KEYS) - declared_so_far - FREE_TO_CHANGE == set(), step.name

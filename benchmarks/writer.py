@@ -29,7 +29,7 @@ def main() -> None:
 
     sample = random.Random(SEED).sample(curated.tasks, min(arguments.tasks, len(curated.tasks)))
     for number, task in enumerate(sample, 1):
-        print(f"{number}. {task.question} [{task.references[0]}]\n   {task.passage!r}")
+        print(f"{number}. {task.question} [{task.reply or task.references[0]}]\n   {task.passage!r}")
     print(curated.figures)
 
 

@@ -28,7 +28,6 @@ _POINTING = regex.compile(
 )
 _INLINE_CODE = regex.compile(r"`[^`]*`")
 _NOT_A_STATEMENT = regex.compile(r"[{}=<>]|\w[(*]|:$|^See ")
-_PIECE = regex.compile(r"(?:`[^`]*`|\S)+")
 
 
 def write_questions(
@@ -63,7 +62,7 @@ def _reference(written: Written, grounding: float) -> str | None:
     """The task's answer, if the judge's own agrees with what the question was aimed at."""
     aim, question, answer = written
     if aim.sentence:
-        return span_that_answers(question, answer, aim.sentence)
+        return reference_in(aim.sentence, question, answer)
     agrees = f1(answer, aim.focus or answer) >= AGREEMENT
     return answer if agrees and has_span_as_answer(written, grounding) else None
 
@@ -92,11 +91,14 @@ def stands_alone(question: str, passage: str) -> bool:
     return shared >= max(2, len(content) / 2) and not _POINTING.search(question)
 
 
-def span_that_answers(question: str, answer: str, sentence: str) -> str | None:
-    """The part of the sentence that says what the answer adds to the question. None if the answer says much else."""
+def reference_in(sentence: str, question: str, answer: str) -> str | None:
+    """The answer if it quotes the sentence, or else the whole sentence. None if the sentence does not bear it out.
+
+    A span that is cut out by rule could lose a "not".
+    """
     added = set(_stems(answer)) - set(_stems(question))
     borne_out = added & set(_stems(sentence))
     if not borne_out or len(borne_out) < FROM_SENTENCE * len(added):
         return None
-    pieces = [piece for piece in _PIECE.finditer(sentence) if borne_out.intersection(_stems(piece[0]))]
-    return sentence[pieces[0].start() : pieces[-1].end()].rstrip(".,;:")
+    quoted = answer.strip().rstrip(".")
+    return quoted if quoted in sentence else sentence

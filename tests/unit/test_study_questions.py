@@ -12,7 +12,7 @@ from handicate.records import Passage
 from handicate.rewards.judge.rubrics import Rubrics
 from handicate.tasks.kind import Lesson
 from handicate.tasks.practice import wordings_for_new, wordings_for_review
-from handicate.tasks.study_questions import is_statement, span_that_answers, write_questions
+from handicate.tasks.study_questions import is_statement, reference_in, write_questions
 
 RETRIES = "A failed upload is tried 4 times, with `retry_delay` between the tries."
 PAGE = Passage(
@@ -45,7 +45,9 @@ def test_a_chat_judge_is_asked_about_each_statement_in_turn_under_its_title():
     assert last_lines == {f"Fact (Kiln): {RETRIES}", "Fact (Kiln): Uploads are stored in Dublin."}
 
 
-@pytest.mark.parametrize(("answer", "references"), [("It is tried 4 times.", ["4 times"]), ("Twice a day.", [])])
+@pytest.mark.parametrize(
+    ("answer", "references"), [("4 times.", ["4 times"]), ("It gets tried 4 times.", [RETRIES]), ("Twice a day.", [])]
+)
 def test_a_chat_judges_question_is_kept_if_its_sentence_bears_the_answer_out(answer, references):
     tasks = written_by(judge_that_says(f"Question: {QUESTION}", answer, is_chat=True), Passage(sentences=(RETRIES,)))
     assert [(task.question, *task.references, task.reply) for task in tasks] == [
@@ -76,15 +78,19 @@ def test_only_statements_are_asked_about(sentence, expected):
     assert is_statement(sentence) == expected
 
 
-def test_an_answer_that_only_repeats_its_question_has_no_span():
-    assert span_that_answers(QUESTION, "A failed upload is tried.", RETRIES) is None
-    assert span_that_answers("What is between the tries?", "retry_delay", RETRIES) == "`retry_delay`"
+def test_an_answer_that_only_repeats_its_question_gives_no_reference():
+    assert reference_in(RETRIES, QUESTION, "A failed upload is tried.") is None
+
+
+def test_a_reference_keeps_its_negation():
+    sentence = "Later changes will not be reflected in the parent."
+    assert reference_in(sentence, "What of later changes?", "They are not reflected in the parent.") == sentence
 
 
 @given(st.text(max_size=30), st.text(max_size=30), st.text(max_size=60))
-def test_a_span_is_always_the_sentences_own_words(question, answer, rest):
-    sentence = f"{rest} {answer}"
-    assert (span_that_answers(question, answer, sentence) or "") in sentence
+def test_a_reference_is_always_the_sentences_own_words(question, answer, rest):
+    sentence = f"{rest} {answer.upper()}"
+    assert (reference_in(sentence, question, answer) or "") in sentence
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-# The open-book run with distillation off, so that GRPO has to do it all. docs/results.md has the figures.
+# The open-book run with distillation off, so that GRPO has to do it all.
 store: ../../runs/grpo-only
 preset: cpu
 rounds: 2

@@ -1,4 +1,4 @@
-# Learn to answer from a passage. The eval's articles are not in the corpus. docs/results.md has the figures.
+# Learn to answer from a passage. The eval's articles are not in the corpus.
 store: ../../runs/open-book
 preset: cpu
 rounds: 2

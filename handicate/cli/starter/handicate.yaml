@@ -7,6 +7,7 @@ store: store
 # Delete this line on a GPU, for Qwen2.5-3B-Instruct judged by Qwen2.5-7B-Instruct.
 preset: cpu
 
+# A closed-book run ends sooner if there is nothing left to learn.
 rounds: 2
 
 # What to learn from: a file, a folder of files (JSONL, CSV, Parquet, text, Markdown) or a Hub dataset.

@@ -1,6 +1,6 @@
 """Teach a page, edit some of its facts, teach it again, and print every answer.
 
-python benchmarks/editing.py FOLDER NEW_PROJECT [--set K=V ...]
+python -m benchmarks.editing FOLDER NEW_PROJECT [--set K=V ...]
 
 FOLDER has `before` and `after`, each with the pages and an `eval.jsonl`, as in benchmarks/pages/edited.
 """
@@ -8,13 +8,10 @@ FOLDER has `before` and `after`, each with the pages and an `eval.jsonl`, as in 
 import argparse
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
+from benchmarks.projects import HANDICATE, new_project
 from handicate.store.store import Store
-
-HANDICATE = [sys.executable, "-m", "handicate"]
-CONFIG = "store: store\npreset: cpu\ncorpus.source: corpus\neval.source: eval.jsonl\n"
 
 
 def put_in_place(version: Path, project: Path) -> None:
@@ -39,9 +36,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("project", type=Path)
     arguments, settings = parser.parse_known_args()
-    arguments.project.mkdir(parents=True)
-    config = arguments.project / "handicate.yaml"
-    config.write_text(CONFIG)
+    config = new_project(arguments.project)
 
     def handicate(command: str, *more: str) -> None:
         subprocess.run([*HANDICATE, command, str(config), *more, *settings], check=True)

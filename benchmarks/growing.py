@@ -1,24 +1,20 @@
 """Add one file to a corpus folder before each round, and print what each round leaves of the earlier ones.
 
-python benchmarks/growing.py FOLDER NEW_PROJECT [--inbox] [--set K=V ...]
+python -m benchmarks.growing FOLDER NEW_PROJECT [--inbox] [--set K=V ...]
 
 FOLDER has `eval.jsonl`, with a slice for each of its other files. They are added in the order of their names.
 With --inbox, each file is taken out again after its round.
 """
 
 import argparse
-import resource
 import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 from statistics import fmean
 
+from benchmarks.projects import HANDICATE, cost_since, new_project
 from handicate.store.store import Store
-
-HANDICATE = [sys.executable, "-m", "handicate"]
-CONFIG = "store: store\npreset: cpu\ncorpus.source: corpus\neval.source: eval.jsonl\n"
 
 
 def show(store: Store) -> None:
@@ -38,11 +34,9 @@ def main() -> None:
     parser.add_argument("project", type=Path)
     parser.add_argument("--inbox", action="store_true")
     arguments, settings = parser.parse_known_args()
+    config = new_project(arguments.project, f"corpus.inbox: {arguments.inbox}\n")
     corpus = arguments.project / "corpus"
-    corpus.mkdir(parents=True)
     shutil.copyfile(arguments.folder / "eval.jsonl", arguments.project / "eval.jsonl")
-    config = arguments.project / "handicate.yaml"
-    config.write_text(CONFIG + f"corpus.inbox: {arguments.inbox}\n")
 
     started = time.monotonic()
     files = sorted(file for file in arguments.folder.iterdir() if file.name != "eval.jsonl")
@@ -52,8 +46,7 @@ def main() -> None:
         show(Store(arguments.project / "store"))
         if arguments.inbox:
             (corpus / file.name).unlink()
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"{(time.monotonic() - started) / 60:.1f} minutes, peak memory {peak / 1e9:.2f} GB")
+    print(cost_since(started))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,17 @@
 """Run a handicate command into a new store, and print what it learned and what it cost.
 
-python benchmarks/learning.py run benchmarks/xquad/open-book.yaml
-python benchmarks/learning.py demo --set seed=1
+python -m benchmarks.learning run benchmarks/xquad/open-book.yaml
+python -m benchmarks.learning demo --set seed=1
 """
 
 import json
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from typing import Any
 
-HANDICATE = [sys.executable, "-m", "handicate"]
+from benchmarks.projects import HANDICATE, cost_since
 
 
 def describe(gate: dict[str, float], stage: str) -> str:
@@ -33,10 +32,9 @@ def main(arguments: list[str]) -> None:
         where = ["--store", store] if arguments[0] == "demo" else ["--set", f"store={store}"]
         started = time.monotonic()
         subprocess.run([*HANDICATE, *arguments, *where], check=True)
-        seconds = time.monotonic() - started
+        cost = cost_since(started)
         status = json.loads(subprocess.check_output([*HANDICATE, "status", store, "--json"]))
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print("", *map(stages, status["rounds"]), f"{seconds / 60:.1f} minutes, peak memory {peak / 1e9:.2f} GB", sep="\n")
+    print("", *map(stages, status["rounds"]), cost, sep="\n")
 
 
 if __name__ == "__main__":

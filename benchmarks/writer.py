@@ -1,19 +1,18 @@
 """Print a sample of the tasks that a config's judge writes, each with its passage, to be read and labelled.
 
-python benchmarks/writer.py CONFIG [--tasks 50] [--set K=V ...]
+python -m benchmarks.writer CONFIG [--tasks 50] [--set K=V ...]
 """
 
 import argparse
 import random
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.projects import HANDICATE
 from handicate.steps.outputs import Curated
 from handicate.store.store import Store
 
-HANDICATE = [sys.executable, "-m", "handicate"]
 SEED = 0
 
 

@@ -1,6 +1,7 @@
 """The judge's closed-book questions. Each must make sense alone, and lead the judge back to the fact it is about."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 
 import regex
@@ -26,6 +27,7 @@ _POINTING = regex.compile(
     r"the (?:text|passage|article|paragraph|sentence|author|following|above|given|provided|example))\b",
     regex.IGNORECASE,
 )
+_INNER_NAME = regex.compile(r"(?<=\w )\p{Lu}\p{Ll}\w*")
 _INLINE_CODE = regex.compile(r"`[^`]*`")
 _NOT_A_STATEMENT = regex.compile(r"[{}=<>]|\w[(*]|:$|^See ")
 
@@ -62,7 +64,7 @@ def _reference(written: Written, grounding: float) -> str | None:
     """The task's answer, if the judge's own agrees with what the question was aimed at."""
     aim, question, answer = written
     if aim.sentence:
-        return reference_in(aim.sentence, question, answer)
+        return None if invents_a_name(question, aim.passage) else reference_in(aim.sentence, question, answer)
     agrees = f1(answer, aim.focus or answer) >= AGREEMENT
     return answer if agrees and has_span_as_answer(written, grounding) else None
 
@@ -75,8 +77,12 @@ def is_statement(sentence: str) -> bool:
 
 def by_turns(facts: Sequence[Fact]) -> list[Fact]:
     """The facts, ordered so that no sentence comes again before every other has had its turn."""
-    earlier = [sum(other.sentence == fact.sentence for other in facts[:place]) for place, fact in enumerate(facts)]
-    return [facts[place] for place in sorted(range(len(facts)), key=earlier.__getitem__)]
+    seen: Counter[str] = Counter()
+    turns = {}
+    for fact in facts:
+        turns[fact] = seen[fact.sentence]
+        seen[fact.sentence] += 1
+    return sorted(facts, key=turns.__getitem__)
 
 
 def _stems(text: str) -> list[str]:
@@ -89,6 +95,11 @@ def stands_alone(question: str, passage: str) -> bool:
     known = {word[:STEM] for word in words(passage)}
     shared = sum(word in known for word in content)
     return shared >= max(2, len(content) / 2) and not _POINTING.search(question)
+
+
+def invents_a_name(question: str, passage: str) -> bool:
+    """Whether a question has a name that the passage lacks. A chat model may guess at the product, and guess wrong."""
+    return not set(_stems(" ".join(_INNER_NAME.findall(question)))) <= set(_stems(passage))
 
 
 def reference_in(sentence: str, question: str, answer: str) -> str | None:

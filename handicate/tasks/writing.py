@@ -16,6 +16,8 @@ from handicate.text import MINOR_WORDS, questions, share_in, words
 TEMPERATURE = 0.7
 NOTE_GROUNDING = 0.7
 _NAME = regex.compile(r"[\p{Lu}\d][\w%'-]*(?:[.,]\d+)*(?:,? (?=\d{4})\w+| (?:of |the )*[\p{Lu}\d][\w%'-]*)*")
+_ECHO = regex.compile(r"^Fact(?: \([^)]*\))?: ")
+_PREAMBLE = regex.compile(r"^The most important fact (?:\w+ ){0,4}is that (.)")
 _TOKEN = regex.compile(r"\w[\w'-]*|[^\w\s]")
 
 
@@ -69,7 +71,7 @@ def is_grounded(question: str, answer: str, passage: str, grounding: float) -> b
 def _question_in(reply: str | None) -> str | None:
     """The question in a reply. A chat model may put a preamble before it, and the answer after it."""
     found = questions((reply or "").replace("**", "").replace('?"', "?"))
-    return found[0] if found and found[0].endswith(("?", "\uff1f")) else None
+    return _ECHO.sub("", found[0]) if found and found[0].endswith(("?", "\uff1f")) else None
 
 
 def ask(judge: Judge, aims: Sequence[Aim], seed: int) -> list[tuple[Aim, str]]:
@@ -120,6 +122,11 @@ def as_task(prompt: str, question: str, answer: str, passage: str) -> Task:
     return Task(id=digest(words(prompt))[:16], turns=turns, question=question, references=(answer,), passage=passage)
 
 
+def without_preamble(note: str) -> str:
+    """The note, less an opening that repeats the request. That would teach the policy to speak of "this text"."""
+    return _PREAMBLE.sub(lambda match: match[1].upper(), note)
+
+
 def write_notes(judge: Judge, passages: Sequence[str], seed: int) -> list[str]:
     """Have the judge write a study note on each passage, and keep the distinct ones that are grounded in it."""
     prompts = [judge.rubrics.render("note", passage=passage, variant=index) for index, passage in enumerate(passages)]
@@ -127,7 +134,7 @@ def write_notes(judge: Judge, passages: Sequence[str], seed: int) -> list[str]:
         prompts, max_tokens=judge.config.max_new_tokens, temperature=TEMPERATURE, seed=seed, label="writing notes"
     )
     grounded = (
-        note
+        without_preamble(note)
         for note, passage in zip(notes, passages, strict=True)
         if note and len(words(note)) >= 5 and share_in(note, passage) >= NOTE_GROUNDING
     )

@@ -13,6 +13,7 @@ from handicate.rewards.judge.rubrics import Rubrics
 from handicate.tasks.kind import Lesson
 from handicate.tasks.practice import wordings_for_new, wordings_for_review
 from handicate.tasks.study_questions import is_statement, reference_in, write_questions
+from handicate.tasks.writing import without_preamble
 
 RETRIES = "A failed upload is tried 4 times, with `retry_delay` between the tries."
 PAGE = Passage(
@@ -53,6 +54,25 @@ def test_a_chat_judges_question_is_kept_if_its_sentence_bears_the_answer_out(ans
     assert [(task.question, *task.references, task.reply) for task in tasks] == [
         (QUESTION, reference, RETRIES) for reference in references
     ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "questions"),
+    [
+        (f"Fact (Kiln: Uploads): {QUESTION}", [QUESTION]),
+        ("How often is a failed upload tried in Kiln?", ["How often is a failed upload tried in Kiln?"]),
+        ("How often is a failed upload tried in Django?", []),
+    ],
+)
+def test_a_question_keeps_no_label_and_names_no_other_product(reply, questions):
+    passage = Passage(sentences=(RETRIES,), titles=("Kiln",))
+    tasks = written_by(judge_that_says(reply, "4 times.", is_chat=True), passage)
+    assert [task.question for task in tasks] == questions
+
+
+def test_a_note_does_not_speak_of_the_text():
+    assert without_preamble("The most important fact in this text is that uploads fail.") == "Uploads fail."
+    assert without_preamble("The most important port is that of Kiln.") == "The most important port is that of Kiln."
 
 
 @pytest.mark.parametrize(("answer", "kept"), [("4", 1), ("Dublin", 0)])

@@ -186,6 +186,7 @@ class TrainConfig(Section):
     revisions: Count = 2
     distill_epochs: Count = 2
     distill_learning_rate: Rate = 2e-4
+    distill_boost: Annotated[float, Field(ge=1, le=100)] = 1.0
     distill_batch: Size = 16
     teacher: bool = False
     steps: Count = 200

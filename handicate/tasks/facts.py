@@ -10,6 +10,7 @@ from handicate.text import MINOR_WORDS, words
 
 Kind = Literal["time", "amount", "name", "code", "phrase"]
 MAX_PHRASE_WORDS = 4
+MAX_PAIR_WORDS = 5
 # How much practice a fact gets. People ask about dates, amounts and full names about three times as often as about
 # one-word names and the phrases that end a clause, and about those twice as often as about other phrases.
 MAJOR = 1.0
@@ -77,12 +78,28 @@ def _facts_of(sentence: str) -> list[Fact]:
             if fact and taken.isdisjoint(range(fact.start, fact.end)):
                 found.append(fact)
                 taken.update(range(fact.start, fact.end))
-    weighed = [fact._replace(weight=_weight(fact)) for fact in sorted([*found, *_phrases(sentence, taken)])]
+    spans = _with_pairs_joined(sorted([*found, *_phrases(sentence, taken)]))
+    weighed = [fact._replace(weight=_weight(fact)) for fact in spans]
     if not weighed:
         return []
     # Every sentence has a point, and it tends to come last.
     point = max(reversed(weighed), key=lambda fact: (fact.weight, fact.kind == "name"))
     return [fact._replace(weight=MAJOR) if fact is point else fact for fact in weighed]
+
+
+def _with_pairs_joined(facts: list[Fact]) -> list[Fact]:
+    """Make one fact of "law and philosophy", since either half alone is a wrong answer."""
+    joined = facts[:1]
+    for fact in facts[1:]:
+        last = joined[-1]
+        pair = last._replace(end=fact.end)
+        are_alike = last.kind == fact.kind and fact.kind in ("name", "phrase")
+        are_linked = fact.sentence[last.end : fact.start] in (" and ", " or ")
+        if are_alike and are_linked and len(pair.answer.split()) <= MAX_PAIR_WORDS:
+            joined[-1] = pair
+        else:
+            joined.append(fact)
+    return joined
 
 
 def _weight(fact: Fact) -> float:

@@ -13,6 +13,7 @@ from handicate.stopping import Terminated, on_sigterm
 from handicate.training.chat_anchor import ChatAnchor
 from handicate.training.checkpoint import Checkpoint, Checkpoints
 from handicate.training.distributed import ProcessGroup
+from handicate.training.rates import parameter_groups
 from handicate.training.stage import GradientStage, Stage, StageContext
 from handicate.training.state import TrainingState
 
@@ -76,8 +77,8 @@ class TrainingLoop:
 
     def _optimise(self, name: str, stage: GradientStage) -> None:
         model = self.policy.model
-        weights = [weight for weight in model.parameters() if weight.requires_grad]
-        optimizer = torch.optim.AdamW(weights, weight_decay=0.0, fused=True)
+        weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+        optimizer = torch.optim.AdamW(parameter_groups(weights, stage.boost), weight_decay=0.0, fused=True)
         if name in self._saved_optimizers:
             optimizer.load_state_dict(self._saved_optimizers.pop(name))
         steps = range(self.state.steps_taken(name), stage.steps)
@@ -87,7 +88,7 @@ class TrainingLoop:
                 for step in steps:
                     if self.state.stopped:
                         break
-                    metrics = self._step(stage, step, optimizer, weights)
+                    metrics = self._step(stage, step, optimizer, list(weights.values()))
                     if not all(map(math.isfinite, metrics.values())):  # nor are the weights, which the gate rejects
                         break
                     self.state.record(name, metrics)
@@ -108,7 +109,8 @@ class TrainingLoop:
             self._anchor.backward(self.state.steps_in_all())
         self.processes.sum_gradients(weights)
         gradient_norm = torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
-        optimizer.param_groups[0]["lr"] = stage.learning_rate(step)
+        for group in optimizer.param_groups:
+            group["lr"] = stage.learning_rate(step) * group["rate_factor"]
         optimizer.step()
         optimizer.zero_grad()
         stage.after_step(step, float(gradient_norm))

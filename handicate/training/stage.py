@@ -78,6 +78,8 @@ class GradientStage(Stage):
     """A stage that only says what each step's loss is. The loop does the rest."""
 
     steps: int
+    boost: float = 1.0
+    """How many times `learning_rate` the last layer takes. See `rates.py`."""
 
     @abstractmethod
     def learning_rate(self, step: int) -> float: ...

@@ -44,6 +44,11 @@ def teachers_answers(policy: Policy, rubrics: Rubrics, tasks: Iterable[Task]) ->
     return answers
 
 
+def guided_by(answer: Row, task: Task, policy: Policy) -> Guided:
+    """The example in which the policy gives the teacher's answer without the page."""
+    return Guided(answer, Row(policy.prompt_ids(task.turns), answer.target))
+
+
 def can_teach(answer: str, task: Task) -> bool:
     """Whether an answer holds the reference, and makes sense without the page."""
     own_words = set(words(answer)) - set(words(task.passage or ""))

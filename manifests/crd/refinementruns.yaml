@@ -429,6 +429,11 @@ spec:
                         description: The default, unless the preset sets one, is 0.0002.
                         minimum: 0
                         exclusiveMinimum: true
+                      distill_boost:
+                        type: number
+                        minimum: 1
+                        maximum: 100
+                        description: The default, unless the preset sets one, is 1.0.
                       distill_batch:
                         type: integer
                         minimum: 1

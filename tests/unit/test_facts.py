@@ -123,3 +123,16 @@ def test_wordings_differ_and_never_give_the_answer_away():
 )
 def test_a_task_must_make_sense_without_its_passage(question, is_kept):
     assert stands_alone(question, "The Velmar lighthouse was built in 1874 on the island of Orrin.") == is_kept
+
+
+@pytest.mark.parametrize(
+    ("sentence", "answer"),
+    [
+        ("She studied law and philosophy in Bonn.", "law and philosophy"),
+        ("Replicas run in Oslo or Dublin.", "Oslo or Dublin"),
+        ("The ports are 80 and 443.", "443"),
+        ("It was opened by Ines Corvo and painters came later.", "Ines Corvo"),
+    ],
+)
+def test_a_pair_of_names_or_phrases_is_one_fact(sentence, answer):
+    assert answer in [fact.answer for fact in facts_in(Passage(sentences=(sentence,)))]

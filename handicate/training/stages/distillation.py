@@ -2,14 +2,15 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Self
 
 import torch
 from torch.nn.functional import cross_entropy
 
 from handicate.config import Config
-from handicate.config.schema import SourceConfig, TrainConfig
+from handicate.config.schema import SourceConfig
 from handicate.data.replay import replay_for
 from handicate.data.sources import source_files
 from handicate.inputs import Inputs
@@ -20,8 +21,9 @@ from handicate.records import Batch, Curves, Figures, Trajectory
 from handicate.rewards.judge.rubrics import Rubrics
 from handicate.tasks.kinds import TaskKinds
 from handicate.training.distributed import ProcessGroup
+from handicate.training.memorising import recall_loss, spaced
 from handicate.training.stage import GradientStage, StageContext
-from handicate.training.teacher import Guided, backward_divergence, teachers_answers
+from handicate.training.teacher import Guided, backward_divergence, guided_by, teachers_answers
 
 WARMUP_SHARE = 0.05
 FINAL_RATE_SHARE = 0.1
@@ -38,7 +40,7 @@ class Distillation(GradientStage):
         self,
         policy: Policy,
         batches: Sequence[Sequence[Example]],
-        peak_rate: float,
+        config: Config,
         seed: int,
         processes: ProcessGroup,
         figures: Figures,
@@ -46,7 +48,10 @@ class Distillation(GradientStage):
         self.policy = policy
         self.batches = batches
         self.steps = len(batches)
-        self.peak_rate = peak_rate
+        self.peak_rate = config.train.distill_learning_rate
+        self.boost = config.train.distill_boost
+        self.final_rate_share = 0.0 if config.teaches_facts else FINAL_RATE_SHARE
+        self.target_loss = recall_loss if config.teaches_facts else torch.mean
         self.seed = seed
         self.processes = processes
         self.figures = figures
@@ -59,6 +64,7 @@ class Distillation(GradientStage):
             "train.distill_epochs",
             "train.distill_batch",
             "train.distill_learning_rate",
+            "train.distill_boost",
             "train.teacher",
             "judge.accept_threshold",
             "replay",
@@ -77,17 +83,17 @@ class Distillation(GradientStage):
         fresh: list[Example] = [*guided, *_encode(labelled, context.kinds)]
         replay = _encode(context.data.replay(), context.kinds)
         seed = context.seeds("distill")
-        batches = plan_batches(fresh, replay, config.replay.fraction, config.train, seed)
+        batches = plan_batches(fresh, replay, config, seed)
         per_epoch = sum(map(len, batches)) // config.train.distill_epochs
         figures = dataset.figures | {"distill_examples": len(fresh), "replayed": per_epoch - len(fresh)}
         if guided:
             figures["from_teacher"] = len(guided)
-        return cls(context.policy, batches, config.train.distill_learning_rate, seed, context.processes, figures)
+        return cls(context.policy, batches, config, seed, context.processes, figures)
 
     def learning_rate(self, step: int) -> float:
         """A short warm-up, and then a linear fall."""
         rising = (step + 1) / math.ceil(WARMUP_SHARE * self.steps)
-        falling = 1 - (1 - FINAL_RATE_SHARE) * step / self.steps
+        falling = 1 - (1 - self.final_rate_share) * step / self.steps
         return self.peak_rate * min(rising, falling)
 
     def backward(self, step: int) -> dict[str, float]:
@@ -96,7 +102,7 @@ class Distillation(GradientStage):
         own = self.processes.shard(batch)
         labelled = [example for example in own if not isinstance(example, Guided)]
         guided = [example for example in own if isinstance(example, Guided)]
-        loss = backward_cross_entropy(self.policy, labelled, len(batch))
+        loss = backward_cross_entropy(self.policy, labelled, len(batch), self.target_loss)
         loss += backward_divergence(self.policy, guided, len(batch))
         return {"distill_loss": sum(self.processes.gather(loss))}
 
@@ -133,14 +139,14 @@ def _split_by_teacher(trajectories: list[Trajectory], context: StageContext) -> 
         return [], trajectories
     policy = context.policy
     rubrics = Rubrics(context.config.judge.rubrics)
-    own_answers = teachers_answers(policy, rubrics, (trajectory.task for trajectory in trajectories))
-    answers = context.processes.gather(own_answers)[0]
+    tasks = [trajectory.task for trajectory in trajectories] if context.processes.is_main else []
+    answers = context.processes.gather(teachers_answers(policy, rubrics, tasks))[0]
     guided = []
     labelled = []
     for trajectory in trajectories:
         answer = answers.get(trajectory.task.id)
         if answer:
-            guided.append(Guided(answer, Row(policy.prompt_ids(trajectory.task.turns), answer.target)))
+            guided.append(guided_by(answer, trajectory.task, policy))
         else:
             labelled.append(trajectory)
     return guided, labelled
@@ -152,24 +158,42 @@ def _encode(trajectories: Sequence[Trajectory], kinds: TaskKinds) -> list[list[R
     return [example for example in examples if example]
 
 
-def plan_batches(
-    fresh: list[Example], replay: Sequence[Example], replay_fraction: float, config: TrainConfig, seed: int
-) -> list[list[Example]]:
+def plan_batches(fresh: list[Example], replay: Sequence[Example], config: Config, seed: int) -> list[list[Example]]:
     """The batches of every epoch. Each epoch has all fresh examples, and a new draw of replay."""
     rng = random.Random(seed)
     batches = []
-    for _ in range(config.distill_epochs):
-        mix = fresh + replay_for(len(fresh), replay, replay_fraction, rng)
-        rng.shuffle(mix)
-        count = math.ceil(len(mix) / config.distill_batch)
-        batches += [mix[index::count] for index in range(count)]
+    for _ in range(config.train.distill_epochs):
+        mix = fresh + replay_for(len(fresh), replay, config.replay.fraction, rng)
+        count = math.ceil(len(mix) / config.train.distill_batch)
+        if config.teaches_facts:
+            batches += _cut(spaced(mix, _answer_of, rng), count)
+        else:
+            rng.shuffle(mix)
+            batches += [mix[index::count] for index in range(count)]
     return batches
 
 
-def backward_cross_entropy(policy: Policy, examples: Sequence[list[Row]], batch_size: int) -> float:
+def _answer_of(example: Example) -> tuple[int, ...]:
+    row = example.student if isinstance(example, Guided) else example[0]
+    return tuple(row.target)
+
+
+def _cut(examples: list[Example], count: int) -> list[list[Example]]:
+    """The examples, in order, as `count` batches of nearly one size."""
+    starts = [index * len(examples) // count for index in range(count)]
+    return [examples[start:end] for start, end in pairwise([*starts, len(examples)])]
+
+
+def backward_cross_entropy(
+    policy: Policy,
+    examples: Sequence[list[Row]],
+    batch_size: int,
+    target_loss: Callable[[torch.Tensor], torch.Tensor] = torch.mean,
+) -> float:
     """Backpropagate these examples' part of a batch's mean loss, and return it.
 
     Every example weighs the same, or long notes would drown short answers.
+    `target_loss` makes one loss of those of a target's tokens.
     """
     weighted = sorted((row, 1 / (len(example) * batch_size)) for example in examples for row in example)
     weights = (weight for _, weight in weighted)
@@ -178,7 +202,8 @@ def backward_cross_entropy(policy: Policy, examples: Sequence[list[Row]], batch_
         losses = []
         for row, logits in zip(pack, policy.target_logits(pack), strict=True):
             targets = torch.tensor(row.target, device=logits.device)
-            losses.append(next(weights) * cross_entropy(logits.float(), targets))
+            token_losses = cross_entropy(logits.float(), targets, reduction="none")
+            losses.append(next(weights) * target_loss(token_losses))
         loss = torch.stack(losses).sum()
         loss.backward()
         total += loss.item()

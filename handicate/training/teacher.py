@@ -11,6 +11,7 @@ from handicate.models.policy import Policy
 from handicate.models.rows import Row
 from handicate.records import Task, Turn
 from handicate.rewards.judge.rubrics import Rubrics
+from handicate.tasks.study_questions import reference_in
 from handicate.text import words
 from handicate.training.divergence import divergence
 
@@ -50,9 +51,15 @@ def guided_by(answer: Row, task: Task, policy: Policy) -> Guided:
 
 
 def can_teach(answer: str, task: Task) -> bool:
-    """Whether an answer holds the reference, and makes sense without the page."""
+    """Whether an answer is right, and makes sense without the page.
+
+    A reference may be a whole sentence, which no answer repeats. It is enough that it bears the answer out.
+    """
     own_words = set(words(answer)) - set(words(task.passage or ""))
-    return any(contains(answer, reference) for reference in task.references) and own_words.isdisjoint(POINTERS)
+    is_right = any(
+        contains(answer, reference) or reference_in(reference, task.question, answer) for reference in task.references
+    )
+    return is_right and own_words.isdisjoint(POINTERS)
 
 
 def backward_divergence(policy: Policy, examples: Sequence[Guided], batch_size: int) -> float:

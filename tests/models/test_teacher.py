@@ -33,6 +33,12 @@ def test_an_answer_teaches_if_it_is_right_and_does_not_point_at_the_page():
     assert not can_teach("According to the text, in 1874.", BUILT)
 
 
+def test_an_answer_need_not_repeat_a_reference_that_is_a_whole_sentence():
+    task = study_task(QUESTION, PASSAGE)
+    assert can_teach("It was built in 1874.", task)
+    assert not can_teach("It was built in 1847.", task)
+
+
 def test_the_teacher_answers_only_what_the_page_lets_it_get_right(policy):
     answers = teachers_answers(policy, Rubrics(), [BUILT, NOT_ON_THE_PAGE, BUILT])
     assert list(answers) == [BUILT.id]

@@ -22,6 +22,8 @@ class Lesson(Record):
 
     teach: list[Passage] = []
     review: list[Passage] = []
+    review_tasks: list[Task] = []
+    """The judge's questions about the passages under review."""
     quiz: dict[str, list[Task]] = {}
     """By passage, questions that are not trained on. The gate puts them to the candidate."""
     state: list[Studied] | None = None

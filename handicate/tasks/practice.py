@@ -73,8 +73,13 @@ def practice(lesson: Lesson, written: Sequence[Task], config: Config, rng: rando
         for passage in passages:
             examples += _passage_practice(passage, wordings, in_sentences, rng)
     variations = for_new * VARIATIONS_PER_WORDING * FEW_QUESTIONS / max(FEW_QUESTIONS, config.curate.questions)
-    for task in written:
-        for _ in range(_rounded(variations, rng)):
+    return examples + _variations(written, variations, rng) + _variations(lesson.review_tasks, for_review, rng)
+
+
+def _variations(tasks: Sequence[Task], count: float, rng: random.Random) -> list[Trajectory]:
+    examples = []
+    for task in tasks:
+        for _ in range(_rounded(count, rng)):
             turns = (Turn(role="user", content=varied(task.question, rng)),)
             variation = task.model_copy(update={"turns": turns})
             examples.append(Trajectory.of_answer(variation, task.reply or task.references[0]))

@@ -16,7 +16,7 @@ from handicate.tasks.documents import CorpusKind
 from handicate.tasks.kind import Lesson, Request, TaskSet
 from handicate.tasks.practice import practice, questions_to_save, quiz_on, rehearsals, wants_sentences
 from handicate.tasks.study_plan import in_lineage, is_known, plan_round
-from handicate.tasks.study_questions import write_questions
+from handicate.tasks.study_questions import write_questions, write_review_questions
 from handicate.tasks.writing import write_notes
 from handicate.text import MINOR_WORDS, words
 
@@ -43,8 +43,9 @@ class Study(CorpusKind):
         assert lesson is not None
 
         judge = self.resources.new_judge()
-        written = self._tasks(judge, lesson.teach, rng, request.seeds("tasks"))
-        tasks = [task for task in written if not self.guard.touches(task.turns, *task.references)]
+        written = write_questions(judge, lesson.teach, self.config.curate, rng, request.seeds("tasks"))
+        tasks = self._usable(written)
+        asked_again = write_review_questions(judge, lesson.review, self.config.curate, rng, request.seeds("review"))
         notes = self._notes(judge, lesson.teach, rng, request.seeds("notes"))
         quiz = {passage.id: quiz_on(passage, rng) for passage in lesson.teach + lesson.review}
         learned = {entry.id for entry in lesson.state or () if entry.learned_in}
@@ -67,7 +68,7 @@ class Study(CorpusKind):
             update={
                 "tasks": tasks,
                 "notes": notes,
-                "lesson": lesson.model_copy(update={"quiz": quiz}),
+                "lesson": lesson.model_copy(update={"quiz": quiz, "review_tasks": self._usable(asked_again)}),
                 "replay": saved,
                 "figures": chosen.figures | figures,
             }
@@ -122,9 +123,9 @@ class Study(CorpusKind):
         usable = [question for question in questions if not self.guard.carries(question)]
         return dict.fromkeys(usable[: self.config.replay.max_items], "")
 
-    def _tasks(self, judge: Judge, passages: Sequence[Passage], rng: random.Random, seed: int) -> list[Task]:
-        """The judge's own questions about each passage's main facts."""
-        tasks = write_questions(judge, passages, self.config.curate, rng, seed)
+    def _usable(self, written: Sequence[Task]) -> list[Task]:
+        """The judge's questions that are not the eval's, with answers in the form that is to be taught."""
+        tasks = [task for task in written if not self.guard.touches(task.turns, *task.references)]
         return tasks if wants_sentences(self.config) else [task.model_copy(update={"reply": None}) for task in tasks]
 
     def _notes(self, judge: Judge, passages: Sequence[Passage], rng: random.Random, seed: int) -> list[str]:

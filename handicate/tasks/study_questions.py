@@ -60,6 +60,15 @@ def write_questions(
     return list(tasks.values())
 
 
+def write_review_questions(
+    judge: Judge, passages: Sequence[Passage], config: CurateConfig, rng: random.Random, seed: int
+) -> list[Task]:
+    """A question about each earlier passage. Without them, well-formed questions would only ever have new answers."""
+    if not (passages and config.questions and config.review_wordings):
+        return []
+    return write_questions(judge, passages, config.model_copy(update={"questions": 1}), rng, seed)
+
+
 def _reference(written: Written, grounding: float) -> str | None:
     """The task's answer, if the judge's own agrees with what the question was aimed at."""
     aim, question, answer = written

@@ -18,6 +18,15 @@ _OPENINGS: dict[Kind, list[str]] = {
     "code": ["What", "Which", "What is the", "How do I"],
     "phrase": ["What", "What", "What is", "What did", "What does", "What are", "Which", "How", "What kind of"],
 }
+# A narrower sort of fact has question words of its own. Each pattern is tried on the sentence, where the fact begins.
+_SORTS: list[tuple[Kind, str, list[str]]] = [
+    ("time", r"\w+day", ["When", "When does", "On which day", "Which day", "What day"]),
+    ("time", r"\d\d?:", ["When", "When does", "At what time", "What time"]),
+    ("amount", r"\S+ ?(?:%|per ?cent)", ["What percentage", "What share", "How much", "How many", "What"]),
+    ("amount", r"\S+ (?:second|minute|hour|day|week|month|year)", ["How long", "How many", "How often", "What"]),
+    ("name", r"(?<=\b(?i:in|at|near|from) )", ["Where", "Where", "In which", "In what", "What", "Which", "Who"]),
+    ("name", r"(?<=\bby (?:the )?)", ["Who", "Who", "Who was", "What", "Which"]),
+]
 _STRAYS = """
     name type kind called used known main first other part group place person year number thing use have do does did
     is are was were can must the a of in for to with by
@@ -48,7 +57,15 @@ def question_about(fact: Fact, passage: Passage, rng: random.Random) -> str | No
         return None
     if rng.random() < STRAY_CHANCE:  # people's questions have words that the text lacks
         chosen.insert(rng.randint(0, len(chosen)), rng.choice(_STRAYS))
-    return " ".join([rng.choice(_OPENINGS[fact.kind]), *chosen]) + "?"
+    return " ".join([rng.choice(openings_for(fact)), *chosen]) + "?"
+
+
+def openings_for(fact: Fact) -> list[str]:
+    """The words that a question about this fact may begin with."""
+    for kind, pattern, openings in _SORTS:
+        if kind == fact.kind and regex.match(pattern, fact.sentence, pos=fact.start):
+            return openings
+    return _OPENINGS[fact.kind]
 
 
 def _neighbours(fact: Fact, given_away: set[str], rng: random.Random) -> list[str]:

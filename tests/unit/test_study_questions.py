@@ -7,12 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from handicate.config.schema import CurateConfig
-from handicate.records import Passage
+from handicate.config.schema import Config, CurateConfig
+from handicate.records import Passage, Task, Turn
 from handicate.rewards.judge.rubrics import Rubrics
+from handicate.tasks.facts import facts_in
 from handicate.tasks.kind import Lesson
-from handicate.tasks.practice import wordings_for_new, wordings_for_review
-from handicate.tasks.study_questions import is_statement, reference_in, write_questions
+from handicate.tasks.practice import practice, wordings_for_new, wordings_for_review
+from handicate.tasks.study_questions import is_statement, reference_in, write_questions, write_review_questions
+from handicate.tasks.wordings import openings_for
 from handicate.tasks.writing import without_preamble
 
 RETRIES = "A failed upload is tried 4 times, with `retry_delay` between the tries."
@@ -120,3 +122,38 @@ def test_a_small_lesson_gets_more_wordings_and_review_never_more_than_the_new(ne
     config = CurateConfig(wordings=10, least_wordings=400, review_wordings=4)
     lesson = Lesson(teach=[ONE_FACT] * new, review=[ONE_FACT] * old)
     assert (wordings_for_new(lesson.teach, config), wordings_for_review(lesson, config)) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"), [({"questions": 5}, 1), ({"questions": 0}, 0), ({"review_wordings": 0}, 0)]
+)
+def test_the_judge_asks_once_about_a_passage_under_review(settings, expected):
+    judge = judge_that_says(QUESTION, "4 times", is_chat=True)
+    page = Passage(sentences=(RETRIES,))
+    tasks = write_review_questions(judge, [page], CurateConfig(**settings), random.Random(0), 0)
+    assert [task.question for task in tasks] == [QUESTION] * expected
+
+
+def test_a_review_question_is_practised_as_often_as_a_reviewed_fact():
+    task = Task(id="old", turns=(Turn(role="user", content=QUESTION),), references=("4 times",))
+    config = Config(store="store", corpus={"source": "corpus"}, curate=CurateConfig(review_wordings=3))
+    examples = practice(Lesson(review_tasks=[task]), [], config, random.Random(0))
+    assert [example.answer for example in examples] == ["4 times"] * 3
+
+
+@pytest.mark.parametrize(
+    ("sentence", "answer", "fitting", "unfitting"),
+    [
+        ("The kiln is fired on Monday.", "Monday", "On which day", "In what year"),
+        ("The kiln is fired at 06:30.", "06:30", "At what time", "In what year"),
+        ("The kiln was built in 1874.", "1874", "In what year", "On which day"),
+        ("A firing lasts 9 hours.", "9 hours", "How long", "How much"),
+        ("About 15% of pots crack.", "15%", "What percentage", "How long"),
+        ("The kiln stands in Dublin.", "Dublin", "In which", "Who was"),
+        ("The kiln was built by Ada Byrne.", "Ada Byrne", "Who", "Where"),
+    ],
+)
+def test_a_question_begins_with_words_that_fit_its_fact(sentence, answer, fitting, unfitting):
+    [fact] = [fact for fact in facts_in(Passage(sentences=(sentence,))) if fact.answer == answer]
+    assert fitting in openings_for(fact)
+    assert unfitting not in openings_for(fact)

@@ -22,7 +22,9 @@ _WEEKDAY = "(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?"
 _YEAR = r"(?:1\d|20)\d\d(?:s|[\u2013-]\d{2,4})?"
 _SPELLED = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:fif|twen|thir|for|six|nine)t(?:y|een)"
 _NUMBER = rf"(?:\p{{Sc}}?\d+(?:[.,]\d+)*|(?i:{_SPELLED}))"
-_MEASURES = "percent|per cent|[mb]illion|(?:second|minute|hour|day|week|month|year|mile)s?|km|ms|[KMGT]i?B"
+_AMOUNT = rf"(?<![\w.-]){_NUMBER}(?:(?: to |[\u2013-]){_NUMBER})?"
+_SYMBOLS = "[kKMGTP]i?(?:B(?:/s)?|bps|Hz|Wh?)|USD|EUR|GBP"
+_MEASURES = f"percent|per cent|[mb]illion|(?:second|minute|hour|day|week|month|year|mile)s?|km|ms|{_SYMBOLS}"
 _UNIT = rf"(?:%| ?(?:{_MEASURES})\b)"
 _CAPITALISED = r"(?:(?:\p{Lu}\.)+|(?:\p{Ll}{1,3}-)?\p{Lu}[\w&]*(?:-\w+)*)"
 # Where two patterns match the same words, the earlier one has them.
@@ -31,8 +33,9 @@ _PATTERNS: list[tuple[Kind, str]] = [
     ("time", rf"\b(?:\d\d? {_MONTH}(?: {_YEAR})?|{_MONTH}(?: \d\d?\b,?)? {_YEAR}|{_MONTH} \d\d?)\b"),
     ("time", rf"\b(?:\d\d?:\d\d|\d+(?:st|nd|rd|th) century|{_WEEKDAY})\b"),
     ("time", rf"(?<![\w.,]){_YEAR}(?!\w|[.,]\d|{_UNIT})"),
+    ("amount", rf"{_AMOUNT} ?(?:{_SYMBOLS})(?![\w-])"),  # alone, "MB" would pass for a name
     ("name", rf"(?<![\w-]){_CAPITALISED}(?: (?:of |of the |de |von |van )?{_CAPITALISED})*"),
-    ("amount", rf"(?<![\w.-]){_NUMBER}(?:(?: to |[\u2013-]){_NUMBER})?{_UNIT}?(?![\w-])"),
+    ("amount", rf"{_AMOUNT}{_UNIT}?(?![\w-])"),
 ]
 _COMPILED = [(kind, regex.compile(pattern)) for kind, pattern in _PATTERNS]
 _SPACED = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}]"

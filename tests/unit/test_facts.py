@@ -136,3 +136,11 @@ def test_a_task_must_make_sense_without_its_passage(question, is_kept):
 )
 def test_a_pair_of_names_or_phrases_is_one_fact(sentence, answer):
     assert answer in [fact.answer for fact in facts_in(Passage(sentences=(sentence,)))]
+
+
+@pytest.mark.parametrize(
+    "amount", ["250 MB", "2048 MiB", "1.5GB", "10 Gbps", "80 MB/s", "2 to 4 GHz", "30 kWh", "20 USD"]
+)
+def test_an_amount_keeps_a_unit_that_has_capitals(amount):
+    facts = facts_in(passage(f"The limit is {amount} for each tenant."))
+    assert [(fact.answer, fact.kind) for fact in facts if fact.weight == MAJOR] == [(amount, "amount")]

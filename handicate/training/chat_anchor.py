@@ -5,6 +5,7 @@ import random
 import torch
 
 from handicate.config import Config
+from handicate.config.schema import ChatConfig
 from handicate.data.contamination import EvalGuard
 from handicate.data.ordinary import ordinary_prompts
 from handicate.models.policy import Policy
@@ -18,6 +19,12 @@ ANSWER_TOKENS = 24
 BLOCK = 24
 SYSTEM_PROMPT_TURN = 4
 """In a run that teaches facts, one batch in so many stands behind the run's system prompt."""
+
+
+def steps_between_turns(config: ChatConfig, stage_steps: int) -> int:
+    """`chat.every`, or less in a short stage. That does as much harm as a long one, so it needs all the prompts too."""
+    widest_gap = stage_steps * config.batch // config.prompts
+    return max(1, min(config.every, widest_gap))
 
 
 class ChatAnchor:
@@ -53,9 +60,10 @@ class ChatAnchor:
             self._answered[block] = list(map(Row, prompts, self.policy.base_completions(prompts, ANSWER_TOKENS)))
         return self._answered[block][place]
 
-    def backward(self, step: int) -> None:
+    def backward(self, step: int, stage_steps: int) -> None:
         """Backpropagate this rank's share of the term, if it is this step's turn."""
-        turn, remainder = divmod(step, self.config.every)
+        every = steps_between_turns(self.config, stage_steps)
+        turn, remainder = divmod(step, every)
         if remainder or not self._prompts:
             return
         batch = [self._row(turn * self.config.batch + place) for place in range(self.config.batch)]
@@ -64,4 +72,4 @@ class ChatAnchor:
             return
         pairs = zip(self.policy.base_logits(rows), self.policy.target_logits(rows), strict=True)
         total = torch.stack([divergence(wanted, given) for wanted, given in pairs]).sum()
-        (total * self.config.weight * self.config.every / len(batch)).backward()
+        (total * self.config.weight * every / len(batch)).backward()

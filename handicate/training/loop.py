@@ -106,7 +106,7 @@ class TrainingLoop:
     ) -> dict[str, float]:
         metrics = stage.backward(step)
         if self._anchor and stage.has_gradient(metrics):
-            self._anchor.backward(self.state.steps_in_all())
+            self._anchor.backward(self.state.steps_in_all(), stage.steps)
         self.processes.sum_gradients(weights)
         gradient_norm = torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
         for group in optimizer.param_groups:

@@ -69,7 +69,7 @@ _CPU_FACTS: dict[str, object] = {
     "chat.batch": 3,
     "chat.every": 6,
 }
-_CPU_AUDIT_ONLY: dict[str, object] = {"train.sampled_tasks": 6, "train.generations": 4}
+_CPU_FACTS_ALONE: dict[str, object] = {"train.sampled_tasks": 6, "train.generations": 4, "train.review_rate": 0.5}
 
 _CPU_PROMPTS: dict[str, object] = {"train.distill_epochs": 4, "train.distill_learning_rate": 1e-3}
 
@@ -161,7 +161,7 @@ def preset_values(given: Mapping[str, object]) -> dict[str, object]:
     if not is_closed_book:
         style = _CPU_OPEN_BOOK
     elif facts_alone:
-        style = facts_alone | _CPU_FACTS | _CPU_AUDIT_ONLY
+        style = facts_alone | _CPU_FACTS | _CPU_FACTS_ALONE
     else:
         style = _CPU_FACTS if has_corpus else _CPU_PROMPTS
     return _CPU | style | (_CPU_GRPO_ALONE if distillation_is_off else {})

@@ -8,9 +8,9 @@ from statistics import fmean
 import regex
 
 from handicate.config import Config
-from handicate.config.schema import CurateConfig
 from handicate.evaluation.metrics import measure
 from handicate.records import Passage, Task, Trajectory, Turn
+from handicate.tasks.dosage import wordings_for_new, wordings_for_review
 from handicate.tasks.facts import MAJOR, MIDDLING, Fact, facts_in
 from handicate.tasks.kind import Lesson
 from handicate.tasks.rollouts import Rollouts
@@ -22,10 +22,6 @@ VARIATIONS_PER_WORDING = 0.4
 """The same, for variations of each question that the judge wrote."""
 FEW_QUESTIONS = 12
 """With more questions than this for a passage, each is varied less."""
-MOST_TOPPING_UP = 2
-"""However small a lesson is, a fact gets at most this many times `curate.wordings`."""
-REVIEW_SHARE = 0.75
-"""The share of `curate.least_wordings` that review gets, however few its facts are."""
 FEWEST_IN_QUIZ = 2
 MOST_IN_QUIZ = 6
 _ASKS_FOR_BREVITY = regex.compile(
@@ -39,28 +35,6 @@ def wants_sentences(config: Config) -> bool:
     if config.curate.answers == "auto":
         return not _ASKS_FOR_BREVITY.search(config.policy.system_prompt or "")
     return config.curate.answers == "sentences"
-
-
-def wordings_for_new(teach: Sequence[Passage], config: CurateConfig) -> float:
-    """How often each major fact is met. A small lesson gets more, since a LoRA needs some steps to learn anything."""
-    weight = _weight(teach)
-    if not weight:
-        return config.wordings
-    topped_up = min(config.least_wordings / weight, MOST_TOPPING_UP * config.wordings)
-    return max(config.wordings, topped_up)
-
-
-def wordings_for_review(lesson: Lesson, config: CurateConfig) -> float:
-    """The same for review. A few old facts get more, or a small lesson's extra steps would overwrite them."""
-    weight = _weight(lesson.review)
-    if not (weight and config.review_wordings):
-        return config.review_wordings
-    topped_up = min(REVIEW_SHARE * config.least_wordings / weight, wordings_for_new(lesson.teach, config))
-    return max(config.review_wordings, topped_up)
-
-
-def _weight(passages: Sequence[Passage]) -> float:
-    return sum(fact.weight for passage in passages for fact in facts_in(passage))
 
 
 def practice(lesson: Lesson, written: Sequence[Task], config: Config, rng: random.Random) -> list[Trajectory]:

@@ -12,6 +12,9 @@ from parts import resources_with, train
 from handicate.config import Config
 from handicate.config.schema import TrainConfig
 from handicate.models.rows import Row
+from handicate.records import Passage
+from handicate.store.study import Studied
+from handicate.tasks.kind import Lesson
 from handicate.tasks.writing import as_task
 from handicate.training.memorising import recall_loss, spaced
 from handicate.training.stages.distillation import plan_batches
@@ -49,3 +52,14 @@ def test_the_boost_rises_with_depth(policy):
     steps = [layer.mlp.down_proj.lora_B["default"].weight.abs().max().item() for layer in layers]
     assert steps[len(layers) // 2 - 1] == pytest.approx(4e-4, rel=0.01)
     assert steps[-1] == pytest.approx(16e-4, rel=0.01)
+
+
+def test_a_passage_that_is_taught_again_is_taught_at_the_review_rate(policy):
+    passage = Passage(sentences=("Velmar was built in 1874.",))
+    lesson = Lesson(teach=[passage], state=[Studied(id=passage.id, source="", learned_in=1)])
+    settings = TrainConfig(distill_epochs=1, distill_learning_rate=1e-4, review_rate=0.25)
+    resources = resources_with(policy=policy, train=settings, curate={"wordings": 1})
+    train(resources, ["distillation"], lesson=lesson)
+
+    weight = policy.model.base_model.model.model.layers[-1].mlp.down_proj.lora_B["default"].weight
+    assert weight.abs().max().item() == pytest.approx(0.25e-4, rel=0.01)

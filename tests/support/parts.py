@@ -30,13 +30,13 @@ def rewards_of(backend, attempts, audit=None, **judge_settings):
     return reward.score([Trajectory.of_answer(task, answer) for task, answer in attempts])
 
 
-def train(resources, stages, *, tasks=(), notes=(), sampled=(), replay=(), loop=None):
+def train(resources, stages, *, tasks=(), notes=(), sampled=(), replay=(), lesson=None, loop=None):
     """Run the named stages, with every task marked for GRPO. Returns the training state."""
     from handicate.training.loop import TrainingLoop
     from handicate.training.stage import StageContext, TrainingData
 
     loop = loop or TrainingLoop(resources.policy)
-    curated = TaskSet(tasks=tasks, notes=notes)
+    curated = TaskSet(tasks=tasks, notes=notes, lesson=lesson)
     older = [Trajectory.of_text(text) for text in replay]
     context = StageContext(
         config=resources.config,

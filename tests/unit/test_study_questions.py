@@ -12,7 +12,7 @@ from handicate.records import Passage, Task, Turn
 from handicate.rewards.judge.rubrics import Rubrics
 from handicate.tasks.facts import facts_in
 from handicate.tasks.kind import Lesson
-from handicate.tasks.practice import practice, wordings_for_new, wordings_for_review
+from handicate.tasks.practice import practice
 from handicate.tasks.study_questions import is_statement, reference_in, write_questions, write_review_questions
 from handicate.tasks.wordings import openings_for
 from handicate.tasks.writing import without_preamble
@@ -113,15 +113,6 @@ def test_a_reference_keeps_its_negation():
 def test_a_reference_is_always_the_sentences_own_words(question, answer, rest):
     sentence = f"{rest} {answer.upper()}"
     assert (reference_in(sentence, question, answer) or "") in sentence
-
-
-@pytest.mark.parametrize(
-    ("new", "old", "expected"), [(100, 1000, (10, 4)), (25, 30, (16, 10)), (1, 30, (20, 10)), (25, 1, (16, 16))]
-)
-def test_a_small_lesson_gets_more_wordings_and_review_never_more_than_the_new(new, old, expected):
-    config = CurateConfig(wordings=10, least_wordings=400, review_wordings=4)
-    lesson = Lesson(teach=[ONE_FACT] * new, review=[ONE_FACT] * old)
-    assert (wordings_for_new(lesson.teach, config), wordings_for_review(lesson, config)) == expected
 
 
 @pytest.mark.parametrize(

@@ -434,6 +434,12 @@ spec:
                         minimum: 1
                         maximum: 100
                         description: The default, unless the preset sets one, is 1.0.
+                      review_rate:
+                        type: number
+                        maximum: 1
+                        description: The default, unless the preset sets one, is 1.0.
+                        minimum: 0
+                        exclusiveMinimum: true
                       distill_batch:
                         type: integer
                         minimum: 1

@@ -19,6 +19,8 @@ from handicate.models.policy import Policy
 from handicate.models.rows import Row
 from handicate.records import Batch, Curves, Figures, Trajectory
 from handicate.rewards.judge.rubrics import Rubrics
+from handicate.tasks.dosage import rate_share
+from handicate.tasks.kind import Lesson
 from handicate.tasks.kinds import TaskKinds
 from handicate.training.distributed import ProcessGroup
 from handicate.training.memorising import recall_loss, spaced
@@ -44,11 +46,12 @@ class Distillation(GradientStage):
         seed: int,
         processes: ProcessGroup,
         figures: Figures,
+        share_of_rate: float = 1.0,
     ) -> None:
         self.policy = policy
         self.batches = batches
         self.steps = len(batches)
-        self.peak_rate = config.train.distill_learning_rate
+        self.peak_rate = config.train.distill_learning_rate * share_of_rate
         self.boost = config.train.distill_boost
         self.final_rate_share = 0.0 if config.teaches_facts else FINAL_RATE_SHARE
         self.target_loss = recall_loss if config.teaches_facts else torch.mean
@@ -65,6 +68,7 @@ class Distillation(GradientStage):
             "train.distill_batch",
             "train.distill_learning_rate",
             "train.distill_boost",
+            "train.review_rate",
             "train.teacher",
             "judge.accept_threshold",
             "replay",
@@ -88,7 +92,11 @@ class Distillation(GradientStage):
         figures = dataset.figures | {"distill_examples": len(fresh), "replayed": per_epoch - len(fresh)}
         if guided:
             figures["from_teacher"] = len(guided)
-        return cls(context.policy, batches, config, seed, context.processes, figures)
+        curated = context.data.curated
+        share_of_rate = rate_share(curated.lesson or Lesson(), len(curated.recalled), config)
+        if share_of_rate < 1:
+            figures["rate_share"] = share_of_rate
+        return cls(context.policy, batches, config, seed, context.processes, figures, share_of_rate)
 
     def learning_rate(self, step: int) -> float:
         """A short warm-up, and then a linear fall."""

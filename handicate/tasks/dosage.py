@@ -1,0 +1,58 @@
+"""How many wordings a lesson's facts get, and how fast the lesson is trained on. All of it is pure."""
+
+from collections.abc import Sequence
+
+from handicate.config import Config
+from handicate.config.schema import CurateConfig
+from handicate.records import Passage
+from handicate.tasks.facts import facts_in
+from handicate.tasks.kind import Lesson
+
+MOST_TOPPING_UP = 2
+"""However small a lesson is, a fact gets at most this many times `curate.wordings`."""
+REVIEW_SHARE = 0.75
+"""The share of `curate.least_wordings` that review gets, however few its facts are."""
+
+
+def wordings_for_new(teach: Sequence[Passage], config: CurateConfig) -> float:
+    """How often each major fact is met. A small lesson gets more, since a LoRA needs some steps to learn anything."""
+    weight = _weight(teach)
+    if not weight:
+        return config.wordings
+    topped_up = min(config.least_wordings / weight, MOST_TOPPING_UP * config.wordings)
+    return max(config.wordings, topped_up)
+
+
+def wordings_for_review(lesson: Lesson, config: CurateConfig) -> float:
+    """The same for review. A few old facts get more, or a small lesson's extra steps would overwrite them."""
+    weight = _weight(lesson.review)
+    if not (weight and config.review_wordings):
+        return config.review_wordings
+    topped_up = min(REVIEW_SHARE * config.least_wordings / weight, wordings_for_new(lesson.teach, config))
+    return max(config.review_wordings, topped_up)
+
+
+def rate_share(lesson: Lesson, rehearsed: int, config: Config) -> float:
+    """The share of the learning rate that a lesson gets, with so many saved questions to rehearse.
+
+    The rate that writes a new fact in a dozen meetings also shakes the old ones loose. So it follows the share of the
+    wordings that are about new passages. A small lesson keeps all of it, as its new facts have few steps.
+    """
+    curate = config.curate
+    learned = {entry.id for entry in lesson.state or () if entry.learned_in}
+    new_passages = [passage for passage in lesson.teach if passage.id not in learned]
+    for_new = wordings_for_new(lesson.teach, curate)
+    new = _weight(new_passages) * for_new
+    if not new:
+        return config.train.review_rate if learned or rehearsed else 1.0
+
+    taught = _weight(lesson.teach) * for_new
+    reviewed = _weight(lesson.review) * wordings_for_review(lesson, curate)
+    total = taught + reviewed + rehearsed * curate.review_wordings
+    small_lesson = (1 + REVIEW_SHARE) * curate.least_wordings
+    share = round(max(new, small_lesson) / total, 2)
+    return min(1.0, max(config.train.review_rate, share))
+
+
+def _weight(passages: Sequence[Passage]) -> float:
+    return sum(fact.weight for passage in passages for fact in facts_in(passage))

@@ -29,7 +29,8 @@ _POINTING = regex.compile(
 )
 _INNER_NAME = regex.compile(r"(?<=\w )\p{Lu}\p{Ll}\w*")
 _INLINE_CODE = regex.compile(r"`[^`]*`")
-_NOT_A_STATEMENT = regex.compile(r"[{}=<>]|\w[(*]|:$|^See ")
+_CODE = regex.compile(r"[{}=<>]|\w[(*]")
+_LEADS_ELSEWHERE = regex.compile(r":$|^See ")
 
 
 def write_questions(
@@ -43,7 +44,7 @@ def write_questions(
     sentence_of = {}
     aims = []
     for passage in passages:
-        facts = main_facts(passage, rng)
+        facts = [fact for fact in main_facts(passage, rng) if not is_code(fact.sentence)]
         if is_chat:
             facts = by_turns([fact for fact in facts if is_statement(fact.sentence)])
         for fact in (facts * config.questions)[: config.questions]:
@@ -78,10 +79,15 @@ def _reference(written: Written, grounding: float) -> str | None:
     return answer if agrees and has_span_as_answer(written, grounding) else None
 
 
+def is_code(sentence: str) -> bool:
+    """Whether this is from a block of code, and not prose that quotes some."""
+    return bool(_CODE.search(_INLINE_CODE.sub("", sentence)))
+
+
 def is_statement(sentence: str) -> bool:
     """False for a scrap, a block of code, and a line that only leads somewhere else."""
     prose = _INLINE_CODE.sub("", sentence)
-    return len(words(prose)) >= FEWEST_WORDS and not _NOT_A_STATEMENT.search(prose)
+    return len(words(prose)) >= FEWEST_WORDS and not (is_code(sentence) or _LEADS_ELSEWHERE.search(prose))
 
 
 def by_turns(facts: Sequence[Fact]) -> list[Fact]:

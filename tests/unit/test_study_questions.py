@@ -48,6 +48,13 @@ def test_a_chat_judge_is_asked_about_each_statement_in_turn_under_its_title():
     assert last_lines == {f"Fact (Kiln): {RETRIES}", "Fact (Kiln): Uploads are stored in Dublin."}
 
 
+@pytest.mark.parametrize("is_chat", [True, False])
+def test_no_judge_is_asked_about_a_block_of_code(is_chat):
+    judge = judge_that_says("How many ports does the server have?", "3000", is_chat=is_chat)
+    assert written_by(judge, Passage(sentences=("server.listen({ port: 3000 })",))) == []
+    assert judge.prompts == []
+
+
 @pytest.mark.parametrize(
     ("answer", "references"), [("4 times.", ["4 times"]), ("It gets tried 4 times.", [RETRIES]), ("Twice a day.", [])]
 )

@@ -31,6 +31,12 @@ _INNER_NAME = regex.compile(r"(?<=\w )\p{Lu}\p{Ll}\w*")
 _INLINE_CODE = regex.compile(r"`[^`]*`")
 _CODE = regex.compile(r"[{}=<>]|\w[(*]")
 _LEADS_ELSEWHERE = regex.compile(r":$|^See ")
+_LEANS_ON_CONTEXT = regex.compile(
+    r"^(?:This|That) (?:is|was|can|will|means)\b|"
+    r"\b(?:above|following|previous|this) (?:example|code|figure|table)\b|"
+    r"\b(?:example|code|figure|table|shown) (?:above|below)\b",
+    regex.IGNORECASE,
+)
 
 
 def write_questions(
@@ -85,9 +91,11 @@ def is_code(sentence: str) -> bool:
 
 
 def is_statement(sentence: str) -> bool:
-    """False for a scrap, a block of code, and a line that only leads somewhere else."""
+    """False for a scrap, a block of code, a line that only leads somewhere else, and one that cannot be read alone."""
     prose = _INLINE_CODE.sub("", sentence)
-    return len(words(prose)) >= FEWEST_WORDS and not (is_code(sentence) or _LEADS_ELSEWHERE.search(prose))
+    if len(words(prose)) < FEWEST_WORDS or is_code(sentence):
+        return False
+    return not (_LEADS_ELSEWHERE.search(prose) or _LEANS_ON_CONTEXT.search(prose))
 
 
 def by_turns(facts: Sequence[Fact]) -> list[Fact]:
@@ -113,7 +121,9 @@ def stands_alone(question: str, passage: str) -> bool:
 
 
 def invents_a_name(question: str, passage: str) -> bool:
-    """Whether a question has a name that the passage lacks. A chat model may guess at the product, and guess wrong."""
+    """Whether a question has a name or code that the passage lacks. A chat model may guess at them, and guess wrong."""
+    if any(code not in passage for code in _INLINE_CODE.findall(question)):
+        return True
     return not set(_stems(" ".join(_INNER_NAME.findall(question)))) <= set(_stems(passage))
 
 

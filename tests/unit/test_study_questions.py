@@ -71,6 +71,11 @@ def test_a_chat_judges_question_is_kept_if_its_sentence_bears_the_answer_out(ans
         (f"Fact (Kiln: Uploads): {QUESTION}", [QUESTION]),
         ("How often is a failed upload tried in Kiln?", ["How often is a failed upload tried in Kiln?"]),
         ("How often is a failed upload tried in Django?", []),
+        (
+            "How often is a failed upload tried with `retry_delay`?",
+            ["How often is a failed upload tried with `retry_delay`?"],
+        ),
+        ("How often is a failed upload tried with `retry`?", []),
     ],
 )
 def test_a_question_keeps_no_label_and_names_no_other_product(reply, questions):
@@ -101,6 +106,11 @@ def test_another_judges_question_is_kept_if_it_leads_back_to_its_aim(answer, kep
         ("The following are all valid paths:", False),
         ("See the guide for the details.", False),
         ("`a.b.c`", False),
+        ("The above example slows every upload down.", False),
+        ("Uploads are slower in the table below.", False),
+        ("This is done before the upload starts.", False),
+        ("This option hides the progress bar.", True),
+        ("Files above 5 MB are sent in parts.", True),
     ],
 )
 def test_only_statements_are_asked_about(sentence, expected):

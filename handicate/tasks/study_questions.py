@@ -27,6 +27,7 @@ _POINTING = regex.compile(
     r"the (?:text|passage|article|paragraph|sentence|author|following|above|given|provided|example))\b",
     regex.IGNORECASE,
 )
+_SPEAKS_OF_THE_REQUEST = regex.compile(r"\b(?:the|which) (?:fact|note)\b", regex.IGNORECASE)
 _INNER_NAME = regex.compile(r"(?<=\w )\p{Lu}\p{Ll}\w*")
 _INLINE_CODE = regex.compile(r"`[^`]*`")
 _CODE = regex.compile(r"[{}=<>]|\w[(*]")
@@ -80,7 +81,9 @@ def _reference(written: Written, grounding: float) -> str | None:
     """The task's answer, if the judge's own agrees with what the question was aimed at."""
     aim, question, answer = written
     if aim.sentence:
-        return None if invents_a_name(question, aim.passage) else reference_in(aim.sentence, question, answer)
+        if invents_a_name(question, aim.passage) or _SPEAKS_OF_THE_REQUEST.search(question):
+            return None
+        return reference_in(aim.sentence, question, answer)
     agrees = f1(answer, aim.focus or answer) >= AGREEMENT
     return answer if agrees and has_span_as_answer(written, grounding) else None
 

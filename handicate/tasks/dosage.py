@@ -39,7 +39,7 @@ def rate_share(lesson: Lesson, rehearsed: int, config: Config) -> float:
     wordings that are about new passages. A small lesson keeps all of it, as its new facts have few steps.
     """
     curate = config.curate
-    learned = {entry.id for entry in lesson.state or () if entry.learned_in}
+    learned = lesson.learned_ids()
     new_passages = [passage for passage in lesson.teach if passage.id not in learned]
     for_new = wordings_for_new(lesson.teach, curate)
     new = _weight(new_passages) * for_new

@@ -29,6 +29,10 @@ class Lesson(Record):
     state: list[Studied] | None = None
     """Of the passages that are in the corpus, before this round. None for a corpus that is read only once."""
 
+    def learned_ids(self) -> set[str]:
+        """The passages that an earlier kept round taught."""
+        return {entry.id for entry in self.state or () if entry.learned_in}
+
 
 class TaskSet(Record):
     """A round's tasks, and what the ledger will record of where they came from."""

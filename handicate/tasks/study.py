@@ -48,7 +48,7 @@ class Study(CorpusKind):
         asked_again = write_review_questions(judge, lesson.review, self.config.curate, rng, request.seeds("review"))
         notes = self._notes(judge, lesson.teach, rng, request.seeds("notes"))
         quiz = {passage.id: quiz_on(passage, rng) for passage in lesson.teach + lesson.review}
-        learned = {entry.id for entry in lesson.state or () if entry.learned_in}
+        learned = lesson.learned_ids()
         saved = [
             ReplayItem(round=request.round, text=question, about=passage.id)
             for passage in lesson.teach

@@ -51,9 +51,11 @@ def write_questions(
     sentence_of = {}
     aims = []
     for passage in passages:
-        facts = [fact for fact in main_facts(passage, rng) if not is_code(fact.sentence)]
+        facts = main_facts(passage, rng)
         if is_chat:
             facts = by_turns([fact for fact in facts if is_statement(fact.sentence)])
+        else:
+            facts = [fact for fact in facts if not is_code(fact.sentence)]
         for fact in (facts * config.questions)[: config.questions]:
             aims.append(Aim(passage.titled, fact.answer, fact.sentence if is_chat else None, passage.titles))
             sentence_of[aims[-1]] = fact.sentence

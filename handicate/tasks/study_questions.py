@@ -31,6 +31,10 @@ _SPEAKS_OF_THE_REQUEST = regex.compile(r"\b(?:the|which) (?:fact|note)\b", regex
 _INNER_NAME = regex.compile(r"(?<=\w )\p{Lu}\p{Ll}\w*")
 _INLINE_CODE = regex.compile(r"`[^`]*`")
 _CODE = regex.compile(r"[{}=<>]|\w[(*]")
+_LABEL = regex.compile(
+    r"^[\W\p{Extended_Pictographic}\p{M}]*(?:note|warning|caution|important|tip|hint|danger|info)\**:\**\s+",
+    regex.IGNORECASE,
+)
 _LEADS_ELSEWHERE = regex.compile(r":$|^See ")
 _LEANS_ON_CONTEXT = regex.compile(
     r"^(?:This|That) (?:is|was|can|will|means)\b|"
@@ -57,8 +61,9 @@ def write_questions(
         else:
             facts = [fact for fact in facts if not is_code(fact.sentence)]
         for fact in (facts * config.questions)[: config.questions]:
-            aims.append(Aim(passage.titled, fact.answer, fact.sentence if is_chat else None, passage.titles))
-            sentence_of[aims[-1]] = fact.sentence
+            sentence = without_label(fact.sentence) if is_chat else fact.sentence
+            aims.append(Aim(passage.titled, fact.answer, sentence if is_chat else None, passage.titles))
+            sentence_of[aims[-1]] = sentence
 
     asked = [(aim, question) for aim, question in ask(judge, aims, seed) if stands_alone(question, aim.passage)]
     tasks: dict[str, Task] = {}
@@ -93,6 +98,11 @@ def _reference(written: Written, grounding: float) -> str | None:
 def is_code(sentence: str) -> bool:
     """Whether this is from a block of code, and not prose that quotes some."""
     return bool(_CODE.search(_INLINE_CODE.sub("", sentence)))
+
+
+def without_label(sentence: str) -> str:
+    """The sentence less a "Note:" or "Warning:" before it. A chat model would ask what the warning is."""
+    return _LABEL.sub("", sentence)
 
 
 def is_statement(sentence: str) -> bool:

@@ -48,6 +48,14 @@ def test_a_chat_judge_is_asked_about_each_statement_in_turn_under_its_title():
     assert last_lines == {f"Fact (Kiln): {RETRIES}", "Fact (Kiln): Uploads are stored in Dublin."}
 
 
+@pytest.mark.parametrize("label", ["Note: ", "⚠ Warning: ", "\u2139\ufe0f Note: ", "**Tip:** "])
+def test_a_chat_judge_is_not_shown_a_sentences_label_and_it_is_not_taught(label):
+    judge = judge_that_says(QUESTION, "4 times.", is_chat=True)
+    [task] = written_by(judge, Passage(sentences=(label + RETRIES,)))
+    assert judge.prompts[0].splitlines()[-1] == f"Fact: {RETRIES}"
+    assert task.reply == RETRIES
+
+
 @pytest.mark.parametrize("is_chat", [True, False])
 def test_no_judge_is_asked_about_a_block_of_code(is_chat):
     judge = judge_that_says("How many ports does the server have?", "3000", is_chat=is_chat)

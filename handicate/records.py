@@ -235,9 +235,12 @@ class Decision(Record):
 
 
 class Passage(Record):
-    """A run of a document's sentences, which is studied as one."""
+    """A part of a document that is studied as one."""
 
     sentences: tuple[str, ...]
+    """What it says, without markup. A table's row counts as one."""
+    written: str = ""
+    """Its Markdown, with the line breaks and indentation that it had."""
     titles: tuple[str, ...] = ()
     """The document's title, and the headings that the passage stands under."""
     source: str = ""
@@ -248,11 +251,11 @@ class Passage(Record):
     @cached_property
     def id(self) -> str:
         """It changes with any edit, but not when the passage moves to another file."""
-        return digest(self.titles, self.text.split())[:16]
+        return digest(self.titles, " ".join(self.sentences).split())[:16]
 
     @property
     def text(self) -> str:
-        return " ".join(self.sentences)
+        return self.written or " ".join(self.sentences)
 
     @property
     def titled(self) -> str:

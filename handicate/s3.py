@@ -21,6 +21,10 @@ _READ_BYTES = 4 << 20
 _KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and what the bucket's policy allows them"
 
 
+class AccessError(InputError):
+    """The bucket cannot be reached with these settings. That is no fault of a file in it."""
+
+
 def split(address: str) -> tuple[str, str]:
     """The bucket, and the key or prefix in it."""
     if not (match := _ADDRESS.fullmatch(address)) or (match[2] and {"", ".", ".."} & set(match[2].split("/"))):
@@ -67,9 +71,9 @@ def reporting(place: str) -> Iterator[None]:
         status = re.search(r"status code: (\d+)", text)
         cause = code[1] if code else f"HTTP {status[1]}" if status else first_line(error).rpartition(" - ")[2]
         if cause == "NoSuchBucket":
-            raise InputError(f"{place}: no such bucket. Create it, or mend the address.") from None
+            raise AccessError(f"{place}: no such bucket. Create it, or mend the address.") from None
         if isinstance(error, PermissionDeniedError | UnauthenticatedError) or (status and status[1] in ("401", "403")):
-            raise InputError(f"{place}: S3 refused access ({cause}). {_KEYS}.") from None
+            raise AccessError(f"{place}: S3 refused access ({cause}). {_KEYS}.") from None
         raise HandicateError(
             f"{place}: S3 failed ({cause}). Check the server, AWS_ENDPOINT_URL, AWS_REGION and the credentials, "
             "then run again to resume."

@@ -6,7 +6,6 @@ from functools import partial
 from itertools import chain, islice, zip_longest
 
 from handicate.config import Config
-from handicate.data.chunking import passages
 from handicate.data.contamination import EvalGuard
 from handicate.data.corpus import Corpus
 from handicate.data.prompts import read_prompts
@@ -81,8 +80,8 @@ def _written_tasks(config: Config, guard: EvalGuard, judge: Judge, rng: random.R
     wanted = config.audit.tasks
     most = 2 * DRAWS * wanted  # about half of the written tasks are not grounded
     curate = config.curate.model_copy(update={"documents": max(config.curate.documents, most)})
-    texts = Corpus(config.corpus, curate, guard).next(None, (), rounds_left=1).texts
-    found = [passage for text in texts for passage in passages(text, curate.passage_chars)]
+    selection = Corpus(config.corpus, curate, guard).next(None, (), rounds_left=1)
+    found = [passage.text for passage in selection.passages(curate.passage_chars)]
     # Each passage is asked about once before any is asked about again.
     chosen = (rng.sample(found, len(found)) * curate.questions)[:most]
     once = curate.model_copy(update={"questions": 1})

@@ -5,6 +5,7 @@ import unicodedata
 from itertools import pairwise
 
 import regex
+import sentencex
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _ALONE = regex.compile(rf"[{_UNSPACED}]")
@@ -12,11 +13,13 @@ _GAP = regex.compile(rf"[^\w{_UNSPACED}]+")
 _ASCII = bytes(code if code > 127 else ord(_GAP.sub(" ", chr(code).lower())) for code in range(256))
 """A translation table that puts ASCII letters in lower case, and makes spaces of what is no part of a word."""
 _OTHER = re.compile(rb"[\x80-\xff][\x80-\xff ]*")
-# It begins with the characters that it looks for. A lookbehind there would be tried at every position.
-_SENTENCE_END = regex.compile(
-    r"""[.!?]["')\]\u201d]?(?<!\b(?:\p{Lu}|Mrs?|Ms|Dr|St|No|vs|e\.g|i\.e)\.)(?=\s+["'(\[\u201c]?[\p{Lu}\p{Lo}\d])"""
-    r"|[\u3002\uff01\uff1f]|\n\s*\n"
+_UNFINISHED = regex.compile(
+    r"""(?:\b(?:approx|ch|eq|est|excl|incl|max|resp|tab|vol)\.|[.?!]["\u201d])\s*""", regex.I | regex.R
 )
+"""Abbreviations that sentencex lacks, and the end of a quotation. These end a sentence only before a capital letter."""
+_MASKED = re.compile('[*"\u201c\u201d\ud800-\udfff]')
+"""Hidden from sentencex, which ends no sentence between quotes: one stray quote would join a whole paragraph."""
+_OPENING = regex.compile(r"""(?<=\s)[*"\u201c]+|\u201c""", regex.REVERSE)
 _LABEL = regex.compile(r"^\p{L}+:\s+")
 MINOR_WORDS = frozenset(
     """
@@ -48,10 +51,25 @@ def words(text: str) -> list[str]:
     return spaced(text).decode().split()
 
 
+def sentence_starts(text: str) -> list[int]:
+    """Where each sentence but the first begins."""
+    starts = []
+    end = 0
+    for part in sentencex.segment("en", _MASKED.sub(" ", text)):
+        sentence = part.lstrip()
+        end += len(part)
+        start = end - len(sentence)
+        has_words = any(map(str.isalnum, sentence))  # and is not a bracket that closes the one before
+        goes_on = not sentence[:1].isupper() and _UNFINISHED.match(text, endpos=start)
+        if end > len(part) and has_words and not goes_on:
+            quotes = _OPENING.match(text, endpos=start)
+            starts.append(quotes.start() if quotes else start)
+    return starts
+
+
 def sentences(text: str) -> list[str]:
     """The text's sentences, stripped. Initials and common abbreviations end none."""
-    cuts = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
-    parts = [text[start:end].strip() for start, end in pairwise(cuts)]
+    parts = [text[start:end].strip() for start, end in pairwise([0, *sentence_starts(text), len(text)])]
     return list(filter(None, parts))
 
 

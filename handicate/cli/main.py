@@ -59,6 +59,7 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     from handicate.config import load_config
     from handicate.data.columns import column_use
     from handicate.data.evals import eval_digest
+    from handicate.data.usage import skipped_lines
     from handicate.evaluation.sensitivity import detectable, sensitivity
     from handicate.run import Run
 
@@ -73,16 +74,19 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     summary = {"items": len(items), "digest": eval_digest(items)}
     summary |= {"sealed": len(items) - len(deciding), "detectable": detectable(deciding)}
     columns = column_use(context.config)
+    skipped = {name: reason for kind in context.kinds.configured.values() for name, reason in kind.skipped.items()}
     if as_json:
-        config = context.config.model_dump(mode="json")
-        print(json.dumps({"config": config, "eval": summary, "data": counts, "columns": columns}, indent=2))
+        result: dict[str, object] = {"config": context.config.model_dump(mode="json"), "eval": summary}
+        result |= {"data": counts, "columns": columns}
+        result["skipped"] = [{"source": name, "reason": reason} for name, reason in skipped.items()]
+        print(json.dumps(result, indent=2))
     else:
         found = "".join(f", {name} {count}" for name, count in counts.items())
         print(f"{config_file} is valid: eval items {summary['items']}{found}.\nEval digest: {summary['digest']}")
         for name, use in columns.items():
             ignored = f" Ignored: {', '.join(map(repr, use['ignored'][:20]))}." if use["ignored"] else ""
             print(f"Columns read from the {name}: {', '.join(map(repr, use['used'][:20]))}.{ignored}")
-        print(*trials, sensitivity(deciding), sep="\n")
+        print(*skipped_lines(skipped, None), *trials, sensitivity(deciding), sep="\n")
 
 
 @app.command()

@@ -1,92 +1,133 @@
-"""Cutting text to size, and telling prose from debris."""
+"""Cutting blocks to size, at the best places that each kind of block has."""
 
-import string
-import textwrap
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 
-import regex
+from handicate.data.blocks import Block, Kind
+from handicate.text import sentence_starts
 
-from handicate.data.shingles import Shingles, shingled
-from handicate.text import sentences
-
-_NOT_LETTERS = regex.compile(r"[^\p{L}\p{M}]+")
-_BLANK_LINE = regex.compile(r"\n\s*\n")
-_ASCII = bytes(range(128))
+GAP = "\n\n"
+Cuts = Callable[[str], Iterable[int]]
+"""The places where a text may be cut."""
 
 
-def _pieces(text: str, limit: int) -> Iterator[tuple[str, str]]:
-    """Paragraphs, or the sentences of a long one, each with the separator that stood before it."""
-    for paragraph in _BLANK_LINE.split(text):
-        if len(paragraph) <= limit:
-            yield "\n\n", paragraph
-            continue
-        separator = "\n\n"
-        for sentence in sentences(paragraph):
-            parts = [sentence] if len(sentence) <= limit else _wrap(sentence, limit)
-            for part in parts:
-                yield separator, part
-                separator = " "
+def _after(pattern: str) -> Cuts:
+    compiled = re.compile(pattern)
+    return lambda text: (match.end() for match in compiled.finditer(text))
 
 
-def _wrap(text: str, limit: int) -> list[str]:
-    """Lines of at most `limit` characters, cut between words where there are any."""
-    block = 20 * limit  # textwrap is quadratic in the length of an unbroken word
-    lines = []
-    for start in range(0, len(text), block):
-        lines += textwrap.wrap(text[start : start + block], limit)
-    return lines
+def _sentences(text: str) -> Iterator[int]:
+    """A sentence that opens a line takes the line's indentation with it."""
+    previous = 0
+    for start in sentence_starts(text):
+        line = text.rfind("\n", previous, start) + 1
+        yield line if line and text[line:start].isspace() else start
+        previous = start
 
 
-def chunks(text: str, limit: int) -> list[str]:
-    """Pieces of at most `limit` characters, cut between paragraphs or sentences where there are any."""
-    found: list[str] = []
-    for separator, piece in _pieces(text, limit):
-        if found and len(found[-1]) + len(separator) + len(piece) <= limit:
-            found[-1] += separator + piece
-        elif piece.strip():
-            found.append(piece)
-    return found
+_LINES = _after(r"\n")
+_WORDS = _after(r" +")
+_PARAGRAPHS = _after(r"\n(?:[ \t]*\n)+")
+_BEST_CUTS: dict[Kind, Sequence[Cuts]] = {
+    "prose": (_sentences, _LINES, _WORDS),
+    "list": (
+        _after(r"\n(?=[-*+] |\d+[.)] )"),
+        _PARAGRAPHS,
+        _after(r"\n(?= +(?:[-*+]|\d+[.)]) )"),
+        _sentences,
+        _LINES,
+        _WORDS,
+    ),
+    "table": (_LINES, _WORDS),
+    "code": (_after(r"\n\n+(?=\S)"), _after(r"\n\n+(?=(?: {1,4}|\t)\S)"), _PARAGRAPHS, _LINES, _WORDS),
+}
+_FENCED = re.compile(r"( {0,3}(`{3,}|~{3,}).*\n)((?s:.*?))(?:\n {0,3}\2[`~]*)?")
 
 
-def sentence_runs(document: str, at_least: int) -> list[list[str]]:
-    """Runs of whole sentences, each just long enough. A short tail joins the run before it."""
-    runs: list[list[str]] = []
+def _split(text: str, cuts: Cuts) -> Iterator[str]:
+    return (text[start:end] for start, end in pairwise([0, *cuts(text), len(text)]))
+
+
+def _atoms(text: str, limit: int, ways: Sequence[Cuts]) -> Iterator[str]:
+    """Parts that fit, and make up the text. A worse way to cut is used only on a part that is still too long."""
+    if len(text.rstrip()) <= limit:
+        yield text
+    elif not ways:
+        yield from (text[start : start + limit] for start in range(0, len(text), limit))
+    else:
+        for part in _split(text, ways[0]):
+            yield from _atoms(part, limit, ways[1:])
+
+
+def _cut(text: str, limit: int, ways: Sequence[Cuts]) -> Iterator[str]:
+    piece = ""
+    for atom in _atoms(text, limit, ways):
+        if len(piece) + len(atom.rstrip()) > limit:
+            yield piece.rstrip()
+            piece = ""
+        piece += atom
+    yield piece.rstrip()
+
+
+def _frame(block: Block) -> tuple[str, str, str]:
+    """What must open each piece of a block, what is to be cut, and what must close each piece."""
+    if block.kind == "table":
+        header, rule, rows = [*block.text.split("\n", 2), ""][:3]
+        short_rule = re.sub("-{4,}", "---", rule)
+        return f"{header}\n{short_rule}\n", rows, ""
+    fenced = _FENCED.fullmatch(block.text) if block.kind == "code" else None
+    return (fenced[1], fenced[3], f"\n{fenced[2]}") if fenced else ("", block.text, "")
+
+
+def pieces(block: Block, limit: int) -> Iterator[Block]:
+    """The block in pieces of at most `limit` characters. Each has the table's header, or the code's fences."""
+    if len(block.text) <= limit:
+        yield block
+        return
+    opening, body, closing = _frame(block)
+    room = limit - len(opening) - len(closing)
+    if room < limit / 4 or not body.strip():
+        opening, body, closing, room = "", block.text, "", limit
+    for piece in _cut(body, room, _BEST_CUTS[block.kind]):
+        if piece:
+            yield Block(block.kind, opening + piece.lstrip("\n") + closing)
+
+
+def chunks(blocks: Iterable[Block], limit: int) -> Iterator[tuple[Block, ...]]:
+    """Runs of blocks that have at most `limit` characters when they are joined."""
+    chunk: list[Block] = []
+    length = 0
+    for block in blocks:
+        for piece in pieces(block, limit):
+            if length + len(piece.text) > limit:
+                yield tuple(chunk)
+                chunk = []
+                length = 0
+            chunk.append(piece)
+            length += len(piece.text) + len(GAP)
+    if chunk:
+        yield tuple(chunk)
+
+
+def passages(blocks: Sequence[Block], at_least: int) -> list[str]:
+    """Runs of whole sentences, lists, tables and code, each just long enough. A short tail joins the run before it."""
+    runs: list[str] = []
     length = at_least
-    for sentence in sentences(document):
-        if length < at_least:
-            runs[-1].append(sentence)
-            length += 1 + len(sentence)
+    for part in _whole_parts(blocks):
+        if runs and (length < at_least or runs[-1].rstrip().endswith(":")):
+            runs[-1] += part
+            length += 1 + len(part.strip())
         else:
-            runs.append([sentence])
-            length = len(sentence)
+            runs.append(part)
+            length = len(part.strip())
     if len(runs) > 1 and length < at_least / 2:
         runs[-2:] = [runs[-2] + runs[-1]]
-    return runs
+    return [run.rstrip() for run in runs]
 
 
-def passages(document: str, at_least: int) -> list[str]:
-    """The text of each run of sentences."""
-    return [" ".join(run) for run in sentence_runs(document, at_least)]
-
-
-def _count_letters(text: str) -> int:
-    """The number of letters in any script. A table counts the ASCII ones, which is faster than a pattern."""
-    data = text.encode(errors="surrogatepass")
-    ascii_letters = len(data) - len(data.translate(None, string.ascii_letters.encode()))
-    beyond_ascii = data.translate(None, _ASCII).decode(errors="surrogatepass")
-    return ascii_letters + len(_NOT_LETTERS.sub("", beyond_ascii))
-
-
-def is_prose(document: str | Shingles, min_chars: int) -> bool:
-    """False for scraps, tables of numbers, encoded data, broken encodings and repeated boilerplate."""
-    shingles = shingled(document)
-    text = shingles.text
-    letters = _count_letters(text)
-    is_scrap = len(text) < min_chars
-    is_garbled = text.count("\ufffd") > len(text) / 100
-    is_encoded = letters > 20 * len(shingles.words)
-    if is_scrap or is_garbled or is_encoded:
-        return False
-    if letters < 0.5 * len(text) and letters < 0.5 * len("".join(text.split())):  # the first test is the cheap one
-        return False
-    return len(set(shingles.hashes)) >= 0.5 * len(shingles.hashes)
+def _whole_parts(blocks: Sequence[Block]) -> Iterator[str]:
+    """What no passage may cut, each with the space that follows it."""
+    for block in blocks:
+        text = block.text + GAP
+        yield from _split(text, _sentences) if block.kind == "prose" else [text]

@@ -1,26 +1,29 @@
-"""Rows from a file, on disk or on S3: JSONL, JSON, CSV, TSV, Parquet, text or Markdown."""
+"""Rows from a file: JSONL, JSON, CSV, TSV or Parquet. A document is one row."""
 
 import csv
-import io
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO, TextIO
+from pathlib import Path
+from typing import Any, TextIO
 
 from pydantic_core import to_jsonable_python
 
-from handicate import s3
 from handicate.data.delimited import Records
+from handicate.data.files import File, ending, is_packed, open_bytes, open_text, refuse_nul, whole_text
+from handicate.data.formats.convert import DOCUMENTS, markdown_of
 from handicate.errors import InputError, first_line
 
 MAX_ROW_CHARS = 32 << 20
-MAX_WHOLE_FILE_BYTES = 256 << 20
+MAX_JSON_BYTES = 100 << 20
+MAX_WRAPPED_VALUES = 2_000_000
 MAX_TITLE_LINES = 20
+_USE_JSONL = "Split it, or use JSONL: one object a line"
+_SPACE = re.compile(r"\s*")
 _WRAPPERS = ("data", "rows", "items", "examples", "records")
-File = Path | s3.Object
 
 
 class _Number(str):
@@ -134,33 +137,19 @@ def make_row(place: str, record: object) -> Row:
     return Row(place, {column_name(name): value for name, value in record.items()}, record)
 
 
-def ending(path: File) -> str:
-    return PurePosixPath(str(path)).suffix.lower()
-
-
-def size(path: File) -> int:
-    return path.stat().st_size if isinstance(path, Path) else path.size
-
-
-def _bytes(path: File) -> BinaryIO:
-    return path.open("rb") if isinstance(path, Path) else path.open()
-
-
-def _text(path: File, newline: str | None = None) -> TextIO:
-    return io.TextIOWrapper(_bytes(path), encoding="utf-8-sig", newline=newline)
-
-
 def read_rows(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     """Stream a file's rows. `needs` are the columns by which a CSV file's header is found."""
     if isinstance(path, Path) and not path.is_file():
         raise InputError(f"{path}: {'this is a folder, not a file' if path.is_dir() else 'no such file'}.")
     reader = READERS.get(ending(path))
     if reader is None:
-        raise InputError(f"{path}: unknown file type. Use one of {', '.join(READERS)}.")
+        raise InputError(f"{path}: unknown file type. Use one of {', '.join(TABLES)}, or for text, a document.")
     try:
         yield from reader(path, needs)
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8').") from None
+    except MemoryError:
+        raise InputError(f"{path}: too large to read in this much memory. Split it.") from None
 
 
 def _lines(file: TextIO, path: File) -> Iterator[str]:
@@ -168,22 +157,18 @@ def _lines(file: TextIO, path: File) -> Iterator[str]:
     while line := file.readline(MAX_ROW_CHARS + 1):
         if len(line) > MAX_ROW_CHARS:
             raise InputError(f"{path}: a line is over {MAX_ROW_CHARS:,} characters. Split it.")
-        if "\0" in line:
-            raise InputError(f"{path}: has NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+        refuse_nul(line, path)
         yield line
 
 
 def _whole(path: File) -> str:
-    if size(path) > MAX_WHOLE_FILE_BYTES:
-        raise InputError(f"{path}: over {MAX_WHOLE_FILE_BYTES >> 20} MiB. Split it, or use JSONL: one object a line.")
-    with _text(path) as file:
-        return "".join(_lines(file, path))
+    return whole_text(path, MAX_JSON_BYTES, _USE_JSONL)
 
 
-def parse_json(text: str, place: str) -> Any:
-    """Parse JSON, with its numbers as text."""
+@contextmanager
+def _json_errors(text: str, place: str) -> Iterator[None]:
     try:
-        return _DECODER.decode(text)
+        yield
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if "\n" in text.strip() else ""
         raise InputError(f"{place}: not valid JSON ({error.msg}, {line}column {error.colno}).") from None
@@ -191,14 +176,42 @@ def parse_json(text: str, place: str) -> Any:
         raise InputError(f"{place}: the JSON is nested too deeply.") from None
 
 
+def parse_json(text: str, place: str) -> Any:
+    """Parse JSON, with its numbers as text."""
+    with _json_errors(text, place):
+        return _DECODER.decode(text)
+
+
+def _items(text: str, place: str) -> Iterator[Any]:
+    """The items of a JSON list, one at a time. All together they take ten times the memory of the text."""
+
+    def past_space(position: int) -> int:
+        found = _SPACE.match(text, position)
+        return found.end() if found else position
+
+    with _json_errors(text, place):
+        position = past_space(text.index("[") + 1)
+        has_more = not text.startswith("]", position)
+        while has_more:
+            item, end = _DECODER.raw_decode(text, position)
+            yield item
+            position = past_space(end)
+            has_more = text.startswith(",", position)
+            position = past_space(position + 1) if has_more else position
+        if not text.startswith("]", position):
+            raise json.JSONDecodeError("Expecting ',' delimiter", text, position)
+        if past_space(position + 1) < len(text):
+            raise json.JSONDecodeError("Extra data", text, past_space(position + 1))
+
+
 def _json(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     """A list of objects, or one object a line. Tools write either under both endings."""
-    with _text(path) as file:
+    with open_text(path) as file:
         is_list = file.read(4096).lstrip().startswith("[")
     if is_list:
-        yield from _listed(path, parse_json(_whole(path), str(path)))
+        yield from _listed(path, _items(_whole(path), str(path)))
         return
-    with _text(path) as file:
+    with open_text(path) as file:
         for number, line in enumerate(_lines(file, path), 1):
             line = line.lstrip("\ufeff").strip()  # files joined with `cat` keep their byte-order marks
             place = f"{path}, line {number}"
@@ -211,7 +224,7 @@ def _json(path: File, needs: Sequence[Column]) -> Iterator[Row]:
                 yield from _listed(path, wrapped) if wrapped else [make_row(place, record)]
 
 
-def _listed(path: File, records: list[Any]) -> Iterator[Row]:
+def _listed(path: File, records: Iterable[Any]) -> Iterator[Row]:
     for number, record in enumerate(records, 1):
         yield make_row(f"{path}, item {number}", record)
 
@@ -228,8 +241,11 @@ def _wrapped(document: object, needs: Sequence[Column]) -> list[Any] | None:
 
 
 def _wrapped_file(path: File, needs: Sequence[Column], place: str) -> list[Any]:
+    text = _whole(path)
+    if text.count(",") > MAX_WRAPPED_VALUES:
+        raise InputError(f"{path}: one JSON object with over {MAX_WRAPPED_VALUES:,} values. {_USE_JSONL}.")
     with suppress(json.JSONDecodeError, RecursionError):
-        rows = _wrapped(_DECODER.decode(_whole(path)), needs)
+        rows = _wrapped(_DECODER.decode(text), needs)
         if rows is not None:
             return rows
     raise InputError(f"{place}: expected a JSON list of rows, or one whole object on each line.")
@@ -258,7 +274,7 @@ def _header(lines: Iterator[str], path: File, needs: Sequence[Column]) -> tuple[
 
 
 def _csv(path: File, needs: Sequence[Column]) -> Iterator[Row]:
-    with _text(path, newline="") as file:
+    with open_text(path, newline="") as file:
         lines = _lines(file, path)
         header = _header(lines, path, needs)
         if header is None:
@@ -285,8 +301,10 @@ def _parquet(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     import pyarrow
     import pyarrow.parquet
 
+    if is_packed(path):
+        raise InputError(f"{path}: a Parquet file cannot be read through gzip. Unpack it.")
     try:
-        with _bytes(path) as data, pyarrow.parquet.ParquetFile(data, pre_buffer=False) as file:
+        with open_bytes(path) as data, pyarrow.parquet.ParquetFile(data, pre_buffer=False) as file:
             batches = file.iter_batches(batch_size=256, use_threads=False)
             for number, record in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
                 yield make_row(f"{path}, row {number}", record)
@@ -296,18 +314,17 @@ def _parquet(path: File, needs: Sequence[Column]) -> Iterator[Row]:
 
 def _document(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     if "text" not in needs[0].names and needs[0].setting != "corpus.text_column":
-        raise InputError(f"{path}: plain text has no columns. Use JSONL, JSON, CSV, TSV or Parquet here.")
-    yield make_row(str(path), {needs[0].names[0]: _whole(path)})
+        raise InputError(f"{path}: a document has no columns. Use JSONL, JSON, CSV, TSV or Parquet here.")
+    yield make_row(str(path), {needs[0].names[0]: markdown_of(path)})
 
 
-READERS: dict[str, Callable[[File, Sequence[Column]], Iterator[Row]]] = {
+Reader = Callable[[File, Sequence[Column]], Iterator[Row]]
+TABLES: dict[str, Reader] = {
     ".jsonl": _json,
     ".ndjson": _json,
     ".json": _json,
     ".csv": _csv,
     ".tsv": _csv,
     ".parquet": _parquet,
-    ".txt": _document,
-    ".md": _document,
-    ".markdown": _document,
 }
+READERS: dict[str, Reader] = TABLES | dict.fromkeys(DOCUMENTS, _document)

@@ -6,9 +6,8 @@ import bm25s
 import numpy as np
 
 from handicate.config.schema import CorpusConfig
-from handicate.data.chunking import chunks
-from handicate.data.corpus import TEXT
-from handicate.data.sources import Source
+from handicate.data.documents import documents_in
+from handicate.data.texts import Texts
 from handicate.errors import InputError
 from handicate.text import words
 
@@ -28,8 +27,8 @@ class Retriever:
     @classmethod
     def of_corpus(cls, config: CorpusConfig) -> "Retriever":
         """Index all of a corpus. Unlike training, this keeps tables, scraps and text that holds an eval question."""
-        documents = list(_documents(config))
-        passages = [passage for text in documents for passage in chunks(text, PASSAGE_CHARS) if words(passage)]
+        documents = [document for text in list(_texts(config)) for document in documents_in(text, PASSAGE_CHARS)]
+        passages = [document.under_headings(document.text) for document in documents if words(document.text)]
         if not passages:
             raise InputError(f"{config.source}: holds no text to retrieve from. Give another with --corpus.")
         return cls(passages)
@@ -44,13 +43,9 @@ class Retriever:
         return [self.passages[index] for index in best if scores[index] > 0]
 
 
-def _documents(config: CorpusConfig) -> Iterator[str]:
-    column = TEXT.renamed(config.text_column)
+def _texts(config: CorpusConfig) -> Iterator[str]:
     total = 0
-    for row in Source(config, [column], "--corpus").rows():
-        if not any(name in row.cells for name in column.names):
-            raise row.missing(column)
-        text = row.text(column) or ""
+    for text, *_ in Texts(config, "--corpus").texts():
         total += len(text)
         if total > MAX_CHARS:
             raise InputError(

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from handicate import s3
 from handicate.config.schema import SourceConfig
-from handicate.data.readers import READERS, Column, File, Row, ending, make_row, read_rows, size
+from handicate.data.files import File, ending, size
+from handicate.data.formats.convert import PLAIN
+from handicate.data.readers import TABLES, Column, Row, make_row, read_rows
 from handicate.errors import HandicateError, InputError, first_line
 from handicate.records import Cursor, digest
 
 _BUILDERS = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
-_HIDDEN = re.compile(r"[/\\]\.")
+HIDDEN = re.compile(r"(?:^|[/\\])\.[^/\\]*")
 
 
 def is_readable(address: str | None, *, online: bool) -> bool:
@@ -44,8 +46,8 @@ class Source:
         self.is_hub = not (self.is_local or self.address.startswith(s3.SCHEME))
 
     @cached_property
-    def files(self) -> list[File]:
-        """The file at the address, or the readable ones under it that are not hidden."""
+    def listed(self) -> list[File]:
+        """The file at the address, or all that are under it."""
         found: list[File]
         if self.is_local:
             root = Path(self.address)
@@ -56,12 +58,25 @@ class Source:
             exists = bool(found)
         if not exists:
             raise InputError(f"{self.address}: no such file or folder. Create it, or change {self.setting}.")
-        if list(map(str, found)) == [self.address]:
-            return found
-        inside = len(self.address.rstrip("/"))
-        files = [file for file in found if ending(file) in READERS and not _HIDDEN.search(str(file), inside)]
+        return found
+
+    @property
+    def is_one_file(self) -> bool:
+        return len(self.listed) == 1 and str(self.listed[0]) == self.address
+
+    def name_of(self, file: File) -> str:
+        """The file's path within the folder. It is empty if the source is that one file."""
+        return str(file).removeprefix(self.address).lstrip("/\\")
+
+    @cached_property
+    def files(self) -> list[File]:
+        """The file at the address, or the readable ones under it that are not hidden."""
+        if self.is_one_file:
+            return self.listed
+        endings = (*TABLES, *PLAIN)
+        files = [file for file in self.listed if ending(file) in endings and not HIDDEN.search(self.name_of(file))]
         if not files:
-            raise InputError(f"{self.address}: holds no {', '.join(READERS)} file. Add some, or change {self.setting}.")
+            raise InputError(f"{self.address}: holds no {', '.join(endings)} file. Add some, or change {self.setting}.")
         return files
 
     def fingerprint(self) -> str:
@@ -85,10 +100,13 @@ class Source:
         first, number = json.loads(start.state or "[0, 0]")
         for index, file in enumerate(self.files[first:], first):
             state = json.dumps([index, number]) if index else None
-            for row in read_rows(file, self.needs):
+            for row in self._rows_of(file):
                 if number >= start.row:
                     yield Cursor(source=start.source, row=number, state=state), row
                 number += 1
+
+    def _rows_of(self, file: File) -> Iterator[Row]:
+        return read_rows(file, self.needs)
 
     def rows(self) -> Iterator[Row]:
         with closing(self.read()) as read:

@@ -3,12 +3,14 @@
 import random
 
 from handicate.config import Config
-from handicate.data.chunking import passages
 from handicate.data.corpus import Corpus, Selection
 from handicate.data.replay import bounded, sample_for_replay
-from handicate.data.sources import is_readable, source_files
+from handicate.data.sources import is_readable
+from handicate.data.texts import Texts
+from handicate.data.usage import skipped_lines
 from handicate.errors import InputError
 from handicate.inputs import Inputs
+from handicate.progress import log
 from handicate.records import Figures
 from handicate.resources import judge_inputs, rubric_inputs
 from handicate.store.store import ReplayItem
@@ -21,7 +23,8 @@ class CorpusKind(TaskKind):
 
     def inputs(self) -> Inputs:
         config = self.config
-        corpus = Inputs.of("corpus", "curate", files=source_files(config.corpus, "corpus.source"))
+        texts = Texts(config.corpus)
+        corpus = Inputs.of("corpus", "curate", files=[] if texts.is_hub else texts.files)
         writer = Inputs.of("judge.max_new_tokens") | judge_inputs(config)
         return corpus | writer | rubric_inputs(config, "question", "answer", "note", "open_book")
 
@@ -36,7 +39,7 @@ class CorpusKind(TaskKind):
         for key, path in (("store", config.store), ("eval.source", config.eval.source)):
             if path and path.startswith(folder):
                 raise InputError(f"{key} lies inside corpus.source, so it would be read as training text. Move it out.")
-        documents = self._corpus().check()
+        documents, self.skipped = self._corpus().check()
         return {"documents": documents} if documents else {}
 
     def _next_documents(self, request: Request) -> Selection | None:
@@ -45,6 +48,8 @@ class CorpusKind(TaskKind):
         ledger = request.ledger
         rounds_left = self.config.rounds - len(ledger.rounds)
         selection = corpus.next(ledger.cursor, request.seen_signatures(), rounds_left)
+        for line in skipped_lines(corpus.skipped):
+            log.warning("%s", line)
         if selection.texts:
             return selection
         retries = (corpus.again(owed.round, owed.reading) for owed in ledger.owed_a_retry() if owed.reading)
@@ -64,7 +69,7 @@ class Documents(CorpusKind):
             return None
         config = self.config.curate
         rng = random.Random(request.seeds("curate"))
-        every_passage = [passage for text in selection.texts for passage in passages(text, config.passage_chars)]
+        every_passage = [passage.text for passage in selection.passages(config.passage_chars)]
         chosen = bounded(every_passage, config.passages or len(every_passage), rng)
 
         written = write_tasks(self.resources.new_judge(), chosen, config, request.seeds("tasks"))

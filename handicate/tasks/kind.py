@@ -100,6 +100,8 @@ class TaskKind(ABC):
         self.resources = resources
         self.config = resources.config
         self.guard = guard
+        self.skipped: dict[str, str] = {}
+        """The files that `check` found of no use, each with the reason."""
 
     @staticmethod
     @abstractmethod

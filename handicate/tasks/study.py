@@ -6,7 +6,8 @@ from itertools import groupby
 
 from handicate.config import Config
 from handicate.data.replay import bounded
-from handicate.data.survey import can_survey, documents_in, survey
+from handicate.data.survey import can_survey, survey
+from handicate.data.usage import skipped_lines
 from handicate.inputs import Inputs
 from handicate.progress import log
 from handicate.records import Batch, Figures, Passage, Seeds, Task, Trajectory, digest
@@ -15,7 +16,7 @@ from handicate.store.store import ReplayItem
 from handicate.tasks.documents import CorpusKind
 from handicate.tasks.kind import Lesson, Request, TaskSet
 from handicate.tasks.practice import practice, questions_to_save, quiz_on, rehearsals, wants_sentences
-from handicate.tasks.study_plan import in_lineage, is_known, plan_round
+from handicate.tasks.study_plan import in_lineage, is_known, plan_round, source_id
 from handicate.tasks.study_questions import write_questions, write_review_questions
 from handicate.tasks.writing import write_notes
 from handicate.text import MINOR_WORDS, words
@@ -79,10 +80,13 @@ class Study(CorpusKind):
         config = self.config
         ledger = request.ledger
         found = survey(config.corpus, config.curate, self.guard)
+        for line in skipped_lines(found.skipped):
+            log.warning("%s", line)
         present = {passage.id for passage in found.passages}
         state = request.study_state()
         is_same_corpus = ledger.study is not None and ledger.study.corpus == digest(config.corpus.source)
-        absent = {entry.id for entry in state} - present
+        unreadable = set(map(source_id, found.unreadable))  # what those files taught is rehearsed until they are mended
+        absent = {entry.id for entry in state if entry.source not in unreadable} - present
         removed = absent if is_same_corpus and not config.corpus.inbox else set()
 
         before = in_lineage(state, ledger.lineage(ledger.champion))
@@ -105,8 +109,7 @@ class Study(CorpusKind):
         if selection is None:
             return None
         config = self.config.curate
-        documents = [document for text in selection.texts for document in documents_in(text, config.chunk_chars)]
-        passages = [passage for document in documents for passage in document.passages(config.passage_chars)]
+        passages = selection.passages(config.passage_chars)
         teach = bounded(passages, config.passages or len(passages), rng)
         return TaskSet(
             lesson=Lesson(teach=teach),

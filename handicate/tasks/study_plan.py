@@ -30,8 +30,8 @@ class Plan(NamedTuple):
     """New passages that are left for a later round."""
 
 
-def source_id(passage: Passage) -> str:
-    return digest(passage.source)[:16]
+def source_id(name: str) -> str:
+    return digest(name)[:16]
 
 
 def history_of(entry: Studied) -> History:
@@ -63,11 +63,11 @@ def plan_round(passages: Sequence[Passage], before: Mapping[str, Studied], numbe
     changed_sources = {entry.source for entry in gone}
 
     def entry(passage: Passage) -> Studied:
-        return state.get(passage.id) or Studied(id=passage.id, source=source_id(passage))
+        return state.get(passage.id) or Studied(id=passage.id, source=source_id(passage.source))
 
     def turn(passage: Passage) -> tuple[int, bool]:
         """A rejected passage is tried again at once, and after that lets the others go first."""
-        return entry(passage).setbacks // 2, source_id(passage) not in changed_sources
+        return entry(passage).setbacks // 2, source_id(passage.source) not in changed_sources
 
     def priority(passage: Passage) -> float:
         return history_of(entry(passage)).priority(number) + NEGLECT * (number - entry(passage).seen_in)
@@ -80,7 +80,7 @@ def plan_round(passages: Sequence[Passage], before: Mapping[str, Studied], numbe
         waiting = len(new)
     else:
         teach = _within(new, limits)
-        edited = sum(source_id(passage) in changed_sources for passage in teach)
+        edited = sum(source_id(passage.source) in changed_sources for passage in teach)
         waiting = len(new) - len(teach)
     taught = {passage.id for passage in teach}
     review = [passage for passage in learned if passage.id not in taught][: limits.reviews]
@@ -106,7 +106,7 @@ def after_round(
     entries = {entry.id: entry for entry in state}
     for passage in studied:
         entry = entries.get(passage.id) or Studied(id=passage.id, source="")
-        changes: dict[str, object] = {"source": source_id(passage), "seen_in": number}
+        changes: dict[str, object] = {"source": source_id(passage.source), "seen_in": number}
         if kept:
             # A passage that has no quiz has nothing to get wrong.
             score = round(recall.get(passage.id, 1.0), 3)

@@ -14,28 +14,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.docstrings import corpus_rows, eval_rows
-from handicate.data.chunking import chunks, is_prose, passages
 from handicate.data.contamination import EvalGuard
 from handicate.data.dedup import Deduplicator
+from handicate.data.prose import is_prose
 from handicate.data.replay import read_replay, replay_for, sample_for_replay
 from handicate.errors import InputError
-from handicate.text import sentences, words
+from handicate.text import words
 
 
 def jsonl(folder, texts):
     return write_jsonl(folder / "c.jsonl", [{"text": text} for text in texts])
-
-
-@given(st.text("ab .\nZ?", max_size=600), st.integers(5, 120))
-def test_chunks_fit_and_lose_nothing(text, limit):
-    found = chunks(text, limit)
-    assert all(len(chunk) <= limit for chunk in found)
-    assert "".join("".join(found).split()) == "".join(text.split())
-
-
-@given(st.text("ab .\nZ?", max_size=300), st.integers(1, 80))
-def test_passages_lose_nothing(text, size):
-    assert "".join("".join(passages(text, size)).split()) == "".join(text.split())
 
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
@@ -63,14 +51,6 @@ def test_a_duplicate_is_found_among_many_pages_of_one_template():
     assert all(signatures)
     for unique in (first, Deduplicator(signatures)):
         assert not any(unique.admit(page + " Share this") for page in pages)
-
-
-def test_an_initial_or_a_title_does_not_end_a_sentence():
-    assert sentences('Dr. Ames met J. Cole in St. Ives. "It was 3.5 km." Then they left.') == [
-        "Dr. Ames met J. Cole in St. Ives.",
-        '"It was 3.5 km."',
-        "Then they left.",
-    ]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from handicate.config.schema import CorpusConfig, CurateConfig
 from handicate.data.contamination import EvalGuard
-from handicate.data.sections import sections
 from handicate.data.survey import survey
 from handicate.records import Passage
 from handicate.tasks.facts import MAJOR, facts_in
@@ -47,16 +46,17 @@ def passage(sentence, *titles):
     return Passage(sentences=(sentence,), titles=titles)
 
 
-def test_a_page_is_cut_at_its_headings_into_plain_blocks():
-    assert sections(PAGE) == [
-        (("Tarnwick",), "The gateway listens on port 7412, behind `edge-proxy`."),
-        (("Tarnwick", "Limits"), "plan: Basic; seats: 5\n\nBackups are daily\n\nLogs are weekly\n\n# not a heading"),
-        (("Billing",), "Invoices are issued monthly in Swiss francs."),
-    ]
-
-
 def surveyed(path):
     return survey(CorpusConfig(source=str(path)), CurateConfig(), EvalGuard([])).passages
+
+
+def test_a_page_is_cut_at_its_headings_into_plain_sentences(tmp_path):
+    (tmp_path / "page.md").write_text(PAGE)
+    assert [(found.titles, found.sentences) for found in surveyed(tmp_path)] == [
+        (("Tarnwick",), ("The gateway listens on port 7412, behind `edge-proxy`.",)),
+        (("Tarnwick", "Limits"), ("plan: Basic; seats: 5", "Backups are daily", "Logs are weekly", "# not a heading")),
+        (("Billing",), ("Invoices are issued monthly in Swiss francs.",)),
+    ]
 
 
 def test_passages_carry_their_titles_and_keep_their_ids_however_the_file_is_saved(tmp_path):
@@ -66,7 +66,7 @@ def test_passages_carry_their_titles_and_keep_their_ids_however_the_file_is_save
     ids = [[found.id for found in surveyed(path)] for path in sorted(tmp_path.iterdir())]
     assert len(ids[0]) == 3 and ids[0] == ids[1] == ids[2]
     rows = write_jsonl(tmp_path / "rows.jsonl", [{"title": "Handbook", "text": PAGE}])
-    assert surveyed(rows)[1].titled.startswith("Handbook: Tarnwick: Limits\n\nplan: Basic")
+    assert surveyed(rows)[1].titled.startswith("Handbook: Tarnwick: Limits\n\n| plan | seats |")
 
 
 @pytest.mark.parametrize(

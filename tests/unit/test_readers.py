@@ -138,7 +138,7 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, pairs, delimiter):
         ("e.jsonl", '{"messages": [{"from": "human"}], "answer": "b"}', "needs a `role`"),
         ("e.parquet", "not parquet", "not a readable Parquet file"),
         ("e.xlsx", "", "unknown file type"),
-        ("e.txt", "a?", "plain text has no columns"),
+        ("e.txt", "a?", "a document has no columns"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -1,0 +1,45 @@
+"""Source code, as one fenced block."""
+
+import re
+
+from handicate.data.formats.refusal import Refused
+
+MINIFIED_LINE = 500
+"""The mean length of a line, above which no person wrote the file."""
+_ENDINGS = {
+    "python": "py pyi",
+    "javascript": "js jsx mjs cjs",
+    "typescript": "ts tsx",
+    "c": "c h",
+    "cpp": "cc cpp cxx hh hpp cu",
+    "csharp": "cs",
+    "kotlin": "kt kts",
+    "rust": "rs",
+    "ruby": "rb",
+    "perl": "pl pm",
+    "julia": "jl",
+    "haskell": "hs",
+    "elixir": "ex exs",
+    "erlang": "erl",
+    "clojure": "clj",
+    "ocaml": "ml",
+    "fortran": "f90",
+    "shell": "sh bash zsh",
+    "powershell": "ps1",
+    "hcl": "tf",
+} | {name: name for name in "dart go groovy java lua php proto r scala sql svelte swift vue zig".split()}
+LANGUAGES = {f".{ending}": language for language, endings in _ENDINGS.items() for ending in endings.split()}
+
+
+def fence_for(code: str) -> str:
+    """A fence that no run of backticks in the code can close."""
+    longest = max(map(len, re.findall("`+", code)), default=0)
+    return "`" * max(3, longest + 1)
+
+
+def from_source(text: str, language: str) -> str:
+    if len(text) > MINIFIED_LINE * (text.count("\n") + 1):
+        raise Refused("minified or generated code, going by the length of its lines.")
+    code = text.strip("\n")
+    fence = fence_for(code)
+    return f"{fence}{language}\n{code}\n{fence}" if code.strip() else ""

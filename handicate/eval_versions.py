@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from handicate import preflight
 from handicate.config import Config
 from handicate.data.contamination import EvalGuard
-from handicate.data.evals import eval_digest, same_eval
+from handicate.data.evals import count_unreviewed, eval_digest, same_eval
 from handicate.data.prompts import read_prompts
 from handicate.data.sources import is_readable
 from handicate.errors import InputError
@@ -38,6 +38,7 @@ def set_eval(config: Config) -> EvalPin | None:
         items = run.configured_eval()
         old_items = store.eval_items(ledger)
         if ledger.eval.sealed == config.eval.sealed and same_eval(items, old_items):
+            preflight.note_reviews(run)
             return None
 
         parts = split_anew(items, config.eval.sealed, _earlier_parts(store, ledger))
@@ -58,6 +59,7 @@ def set_eval(config: Config) -> EvalPin | None:
             after_round=len(ledger.rounds),
             sealed_ids=tuple(item.id for item in parts.sealed),
             start=standing,
+            unreviewed=count_unreviewed(items),
         )
         # A round under way must not publish a decision from the old eval. Its other steps' stamps see the change.
         run.writer.delete(Gated.file(len(ledger.rounds) + 1))

@@ -11,13 +11,14 @@ from handicate.steps.publish import check_repo, discard_raw, push_owed
 from handicate.steps.runner import STEPS, perform
 from handicate.stopping import ending_cleanly
 from handicate.store.recovery import reconcile
+from handicate.store.result import Result
 from handicate.store.writer import writing
 
-__all__ = ["STEPS", "run", "step"]
+__all__ = ["STEPS", "Result", "run", "step"]
 
 
 @ending_cleanly()
-def run(config: Config) -> None:
+def run(config: Config) -> Result:
     """Run or resume until the store holds `config.rounds` rounds, or the corpus runs out."""
     context = Run(config)
     preflight.check_store(context)
@@ -29,6 +30,7 @@ def run(config: Config) -> None:
         discard_raw(context.writer, keep_past=not config.discard_raw)
         done = len(context.store.ledger().rounds)
         if done >= config.rounds:
+            preflight.note_reviews(context)
             log.info("All %d round(s) are done. Raise `rounds` to go on.", done)
             push_owed(config.publish, context.writer, config.rounds)
         else:
@@ -36,8 +38,10 @@ def run(config: Config) -> None:
                 _prepare(context)
             preflight.check_store(context)
             preflight.pin(context.resources, context.eval_items, context.writer)
+            preflight.note_reviews(context)
             _rounds(context, range(done + 1, config.rounds + 1))
         look_if_ended(context)
+    return Result.of(context.store)
 
 
 def _rounds(context: Run, numbers: range) -> None:
@@ -92,6 +96,8 @@ def step(config: Config, name: str, number: int, attempt: str | None = None) -> 
             reconcile(context.writer)
         if name != "publish":
             preflight.pin(context.resources, context.eval_items, context.writer)
+        if name == "curate":
+            preflight.note_reviews(context)
         if name == "sample" and number == len(context.store.ledger().rounds) + 1 == 1:
             preflight.check_policy(context)
         perform(context, name, number)

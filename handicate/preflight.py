@@ -6,7 +6,7 @@ from typing import Any
 
 from handicate.config import Config
 from handicate.config.schema import TrainConfig, is_function
-from handicate.data.evals import eval_digest, same_eval
+from handicate.data.evals import count_unreviewed, eval_digest, same_eval
 from handicate.data.prompts import read_prompts
 from handicate.data.questions import as_task
 from handicate.data.replay import read_replay
@@ -178,6 +178,14 @@ def pin(resources: Resources, eval_items: Sequence[EvalItem], writer: Writer) ->
         judge_revisions[config.judge.model] = resources.judge_ref.revision
     judge_server = digest(config.judge.url) if config.judge.url else None
     writer.update(eval=frozen, judge_revisions=judge_revisions, judge_server=judge_server, **how_to_ask(resources))
+
+
+def note_reviews(run: Run) -> None:
+    """Record how many of the eval's rows are unreviewed. Passing a row as it stands makes no new version of it."""
+    frozen = run.store.ledger().eval
+    count = count_unreviewed(run.configured_eval())
+    if frozen and frozen.unreviewed != count:
+        run.writer.update(eval=frozen.model_copy(update={"unreviewed": count}))
 
 
 def how_to_ask(resources: Resources) -> dict[str, Any]:

@@ -193,6 +193,8 @@ class EvalItem(Record):
     case: Case | None = None
     row: dict[str, Any] | None = None
     """As `Task.row`."""
+    unreviewed: bool = Field(default=False, exclude=True)
+    """Whether its row is a model's draft that no person has passed. The ledger keeps only a count of these."""
 
 
 class ItemScore(Record):

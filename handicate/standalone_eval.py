@@ -7,7 +7,7 @@ from handicate import preflight
 from handicate.config import Config
 from handicate.config.schema import is_function
 from handicate.data.contamination import EvalGuard
-from handicate.data.evals import read_eval
+from handicate.data.evals import count_unreviewed, read_eval
 from handicate.errors import HandicateError, InputError, first_line
 from handicate.evaluation import arms
 from handicate.evaluation.arms import Arms
@@ -50,9 +50,25 @@ def evaluate(store: Store, options: Options) -> Arms:
     found = arms.compare_arms(results, number=number, eval_version=version, passages=options.passages)
     if found is None:
         raise HandicateError("No item has a score in every arm, so there is nothing to compare. Mend the metric.")
+    found = found.model_copy(update={"unreviewed": _unreviewed(store, ledger, options)})
     if options.passages and options.uses_own_eval:
         _save(store, found)
     return found
+
+
+def _unreviewed(store: Store, ledger: Ledger, options: Options) -> int:
+    if options.source:
+        return count_unreviewed(read_eval(_config(store, ledger, options).eval))
+    return ledger.eval.unreviewed if ledger.eval else 0
+
+
+def own_eval(store: Store, ledger: Ledger, *, trust_code: bool) -> tuple[Config, list[EvalItem]]:
+    """The items that the gate decides on, and a config that scores them as it does."""
+    options = Options(trust_code=trust_code)
+    config = _config(store, ledger, options)
+    items = _items(store, ledger, config, options)
+    _check_code_is_trusted(config, items, options)
+    return config, items
 
 
 def _saved_results(store: Store, ledger: Ledger, number: int, options: Options) -> dict[str, list[ItemScore]] | None:
@@ -95,6 +111,7 @@ def _config(store: Store, ledger: Ledger, options: Options) -> Config:
     given = {"eval.source": options.source, "eval.metric": options.metric, "corpus.source": options.corpus}
     overrides: dict[str, object] = {key: value for key, value in given.items() if value is not None}
     overrides.setdefault("eval.source", str(store.root))  # for messages about its items
+    overrides["eval.allow_unreviewed"] = True  # no round is decided here, and the result says so
     overrides["policy.trust_remote_code"] = options.trust_code
     if options.source:
         overrides["environment.name"] = None

@@ -12,7 +12,7 @@ from types import SimpleNamespace  # noqa: E402
 
 import pytest  # noqa: E402
 import typer.main  # noqa: E402
-from helpers import JUDGE, POLICY, SETTINGS, skip_outside_ci  # noqa: E402
+from helpers import JUDGE, POLICY, SETTINGS  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from handicate.cli.main import main  # noqa: E402
@@ -85,9 +85,8 @@ def flan(hardware):
 
 @pytest.fixture(scope="session")
 def llama_url(tmp_path_factory):
-    from servers import find_llama_server, llama_server
+    from servers import llama_server, write_gguf
 
-    if not (program := find_llama_server()):
-        skip_outside_ci("llama-server is not installed: scripts/install-llama-server installs it")
-    with llama_server(program, tmp_path_factory.mktemp("llama")) as url:
+    folder = tmp_path_factory.mktemp("llama")
+    with llama_server(write_gguf(POLICY, folder / "judge.gguf"), folder) as url:
         yield url

@@ -40,11 +40,7 @@ class Dialect:
         }
 
     def _render(self, *messages: Message, prompt: bool = True, tools: Any = None) -> str:
-        return str(
-            self.codec.tokenizer.apply_chat_template(
-                list(messages), tools=tools, tokenize=False, add_generation_prompt=prompt, enable_thinking=False
-            )
-        )
+        return self.codec.template.render(messages, prompt=prompt, tools=tools)
 
     def _ids(self, text: str) -> list[int]:
         return list(self.codec.tokenizer.encode(text, add_special_tokens=False, verbose=False))
@@ -59,12 +55,7 @@ class Dialect:
 
     def open(self, prompt: str) -> list[int]:
         """An episode's first tokens: the instructions, the tools and the prompt."""
-        prompt = self.codec.inert(prompt)
-        try:
-            return self._ids(self._render(self._opening, {"role": "user", "content": prompt}))
-        except TemplateError:  # some templates have no system turn
-            merged = f"{self._opening['content']}\n\n{prompt}"
-            return self._ids(self._render({"role": "user", "content": merged}))
+        return self._ids(self._render(self._opening, {"role": "user", "content": self.codec.inert(prompt)}))
 
     def say(self, call: Call) -> list[int]:
         """What the model would write to make this call, with its stop token."""

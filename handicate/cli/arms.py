@@ -6,6 +6,7 @@ from rich.text import Text
 
 from handicate.cli.display import print_table, printable
 from handicate.evaluation.arms import Arms
+from handicate.evaluation.unreviewed import caveat
 
 MAX_SLICES = 24
 
@@ -25,6 +26,8 @@ def show_arms(found: Arms) -> None:
         print(difference.finding)
     if found.advice:
         print(found.advice)
+    if found.unreviewed:
+        print(caveat(found.unreviewed))
 
 
 def _show_slices(found: Arms) -> None:

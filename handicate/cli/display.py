@@ -65,7 +65,7 @@ def status_of(store: Store) -> dict[str, Any]:
 
 
 def _eval_status(ledger: Ledger, pin: EvalPin) -> dict[str, Any]:
-    described = pin.model_dump(mode="json", include={"version", "after_round", "items", "digest"})
+    described = pin.model_dump(mode="json", include={"version", "after_round", "items", "digest", "unreviewed"})
     return described | {"baseline": ledger.baseline_on(pin.version)}
 
 
@@ -89,6 +89,8 @@ def show_rounds(store: Store) -> None:
             print(_describe_answers(base, champion))
     if looks := store.ledger().looks:
         print(looks[-1].describe(len(looks)))
+    if caveat := store.ledger().caveat:
+        print(caveat)
     if status["exhausted"]:
         print("The corpus has run out: there is nothing left to learn from it.")
 

@@ -99,6 +99,7 @@ def set_eval(config_file: ConfigFile, overrides: Overrides = None) -> None:
     """Make the config's eval the store's next version, and score the base model and the champion on it."""
     from handicate import eval_versions
     from handicate.config import load_config
+    from handicate.evaluation.unreviewed import caveat
 
     pin = eval_versions.set_eval(load_config(config_file, overrides or []))
     if pin is None:
@@ -108,3 +109,5 @@ def set_eval(config_file: ConfigFile, overrides: Overrides = None) -> None:
     print(f"The eval is now version {pin.version}, with {pin.items:,} item(s). Earlier rounds keep their figures.")
     champion = f" and the champion, round {pin.start.round}, {pin.start.score:.3f}" if pin.start.round else ""
     print(f"On it the base model scores {pin.start.baseline:.3f}{champion}.")
+    if pin.unreviewed:
+        print(caveat(pin.unreviewed))

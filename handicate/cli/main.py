@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from handicate.cli import audit, evals, gate, incidents, operator, report, stores
+from handicate.cli import audit, evals, gate, incidents, operator, preview, report, stores
 from handicate.cli.options import AsJson, ConfigFile, Overrides, StoreAddress
-from handicate.errors import HandicateError, first_line
+from handicate.errors import HandicateError, InputError, first_line
 from handicate.progress import set_up_output
 
 app = typer.Typer(
@@ -45,11 +45,17 @@ def demo(
 def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
     rubrics: Annotated[bool, typer.Option("--rubrics", help="Write the judge's rubrics instead, to edit.")] = False,
+    corpus: Annotated[Path | None, typer.Option(metavar="DIR", help="Start from your own documents.")] = None,
 ) -> None:
     """Write a commented handicate.yaml, with a sample eval and corpus."""
-    from handicate.cli.scaffold import write_rubrics, write_starter
+    from handicate.cli.scaffold import write_for_corpus, write_rubrics, write_starter
 
-    print(write_rubrics(folder) if rubrics else write_starter(folder))
+    if corpus and rubrics:
+        raise InputError("--rubrics writes only the rubrics, so it takes no --corpus.")
+    if corpus:
+        print(write_for_corpus(folder, corpus))
+    else:
+        print(write_rubrics(folder) if rubrics else write_starter(folder))
 
 
 @app.command()
@@ -87,6 +93,10 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
             ignored = f" Ignored: {', '.join(map(repr, use['ignored'][:20]))}." if use["ignored"] else ""
             print(f"Columns read from the {name}: {', '.join(map(repr, use['used'][:20]))}.{ignored}")
         print(*skipped_lines(skipped, None), *trials, sensitivity(deciding), sep="\n")
+
+
+app.command()(preview.draft_eval)
+app.command()(preview.preview)
 
 
 @app.command()
@@ -143,6 +153,9 @@ def main() -> None:
     except HandicateError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except MemoryError:
+        print("error: out of memory. Use smaller files or models, or a larger machine.", file=sys.stderr)
+        sys.exit(1)
     except OSError as error:  # such as a full disk, or a folder that cannot be written
         print(f"error: {first_line(error)}. Mend that, then run the command again.", file=sys.stderr)
         sys.exit(1)

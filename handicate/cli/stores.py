@@ -56,13 +56,39 @@ def rollback(
 
 
 def export(
-    store: StoreAddress, folder: Annotated[Path, typer.Argument(metavar="DIR")], number: KeptRound = None
+    store: StoreAddress,
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    number: KeptRound = None,
+    form: Annotated[str, typer.Option("--format", metavar="NAME", help="adapter, merged or gguf.")] = "adapter",
+    precision: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="f32, f16, bf16, or for gguf q8_0. Default: the base model's, or f16 for gguf."
+        ),
+    ] = None,
+    converter: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="llama.cpp's convert_hf_to_gguf.py, for other model families.")
+    ] = None,
+    score: Annotated[bool, typer.Option(help="Score a merged or gguf model on the eval.")] = True,
+    trust_code: Annotated[
+        bool, typer.Option("--trust-remote-code", help="Let code that the store or the base model names run.")
+    ] = False,
 ) -> None:
-    """Copy the champion out as a standard PEFT adapter, with a model card."""
-    from handicate.cli.export import export_adapter
+    """Write the champion as a PEFT adapter, a merged model, or a GGUF file for llama.cpp and Ollama."""
+    from handicate.cli.display import printable
+    from handicate.export.export import export as write_export
+    from handicate.export.options import Options
+    from handicate.stopping import ending_cleanly
     from handicate.store.store import Store
 
-    print(f"Wrote the adapter of round {export_adapter(Store.existing(store), folder, number)} to {folder}.")
+    asked = Options(form, number, precision, converter, score, trust_code)
+    opened = Store.existing(store)
+    with ending_cleanly():
+        done = write_export(opened, folder, asked)
+    what = {"adapter": "the adapter", "merged": "the merged model", "gguf": "the GGUF file"}[form]
+    print(f"Wrote {what} of round {done.round} to {folder}. Its README.md has the commands that serve it.")
+    if done.check:
+        print(printable(f"{done.check} {opened.ledger().caveat}".strip()))
 
 
 def push(config_file: ConfigFile, overrides: Overrides = None) -> None:

@@ -223,6 +223,7 @@ class EvalConfig(QuestionColumns):
     require: Requirement = "no-regression"
     sealed: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     by_stage: bool = False
+    allow_unreviewed: bool = False
     guards: tuple[Literal["contains", "chat"], ...] = ("contains", "chat")
 
 

@@ -126,10 +126,11 @@ class Corpus:
                 if document.source not in usage.used:
                     usage.add(document, self._fault(document, document.shingles()))
         if not usage.used:
+            dropped = usage.dropped()
             raise InputError(
                 f"{self._source.address}: no usable document. {self._source.some_skipped()}"
-                f"{usage.count('low_quality')} are too short (curate.min_chars) or not prose, "
-                f"and {usage.count('contaminated')} carry an eval question."
+                f"{dropped['low_quality']} are too short (curate.min_chars) or not prose, "
+                f"and {dropped['contaminated']} carry an eval question."
             )
         return Checked(total, usage.skipped())
 

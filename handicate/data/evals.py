@@ -22,6 +22,11 @@ def read_eval(config: EvalConfig, reward_function: str | None = None) -> list[Ev
             item = reader.item(row, number, needs_answer=compares)
             if item.metric and not item.answers:
                 raise row.missing(reader.answer)
+            if item.unreviewed and not config.allow_unreviewed:
+                raise InputError(
+                    f"{row.place}: a model wrote this row, and it is not reviewed. Mend or delete each such row, "
+                    "and set its `reviewed` to true. To use a draft as it is, set eval.allow_unreviewed."
+                )
             if items.setdefault(item.id, item) is not item:
                 raise InputError(f"{row.place}: the id {item.id!r} is used twice. Give each row its own, or none.")
     except InputError as error:
@@ -29,6 +34,10 @@ def read_eval(config: EvalConfig, reward_function: str | None = None) -> list[Ev
             raise InputError(f"{error} Or, to need no answers, set eval.metric to {reward_function}.") from None
         raise
     return with_every_column(list(items.values()))
+
+
+def count_unreviewed(items: Sequence[EvalItem]) -> int:
+    return sum(item.unreviewed for item in items)
 
 
 def eval_digest(items: Sequence[EvalItem]) -> str:

@@ -28,6 +28,11 @@ ID = Column(("id",))
 GROUP = Column(("group",))
 SLICE = Column(("slice",))
 METRIC = Column(("metric",))
+REVIEWED = Column(("reviewed",))
+_NOT_REVIEWED = frozenset(
+    "false no n 0 0.0 falsch faux falso onwaar falskt usann epätosi fałsz nepravda hamis ложь".split()
+)
+"""A spreadsheet saves `false` in its own language."""
 
 
 class QuestionReader:
@@ -72,6 +77,7 @@ class QuestionReader:
             group=self._label(row, GROUP),
             slice=self._label(row, SLICE),
             row=kept_row,
+            unreviewed=str(row.get(REVIEWED)).strip().lower() in _NOT_REVIEWED,
         )
 
     def _prompt(self, row: Row) -> str | list[Any]:

@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 from pydantic_core import to_jsonable_python
 
+from handicate.data.cells import unmarked
 from handicate.data.delimited import Records
 from handicate.data.files import File, ending, is_packed, open_bytes, open_text, refuse_nul, whole_text
 from handicate.data.formats.convert import DOCUMENTS, markdown_of
@@ -291,6 +292,7 @@ def _csv(path: File, needs: Sequence[Column]) -> Iterator[Row]:
                 if any(cell.strip() for cell in cells[len(names) :]):
                     raise InputError(f"{place}: more cells than the header has. Quote text that holds {delimiter!r}.")
                 if any(cell.strip() for cell in cells) and list(map(column_name, cells)) != names:
+                    cells = list(map(unmarked, cells)) if "reviewed" in names else cells  # as `draft-eval` wrote them
                     yield make_row(place, dict.fromkeys(titles, "") | dict(zip(titles, cells, strict=False)))
                 place = f"{path}, line {offset + reader.lines_read + 1}"
         except csv.Error as error:

@@ -57,7 +57,8 @@ class Source:
             found = [*s3.objects(self.address)]
             exists = bool(found)
         if not exists:
-            raise InputError(f"{self.address}: no such file or folder. Create it, or change {self.setting}.")
+            hint = " `handicate draft-eval` proposes one from a corpus." if self.setting == "eval.source" else ""
+            raise InputError(f"{self.address}: no such file or folder. Create it, or change {self.setting}.{hint}")
         return found
 
     @property

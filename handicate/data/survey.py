@@ -1,8 +1,8 @@
 """Reading a corpus from end to end, as passages. A round does so to see what is new, changed or gone."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import closing, suppress
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -67,13 +67,14 @@ def survey(config: CorpusConfig, curate: CurateConfig, guard: EvalGuard) -> Surv
     return Survey(list(found.values()), dict(funnel), usage.skipped(), list(texts.skipped))
 
 
-def screened(texts: Texts, curate: CurateConfig, guard: EvalGuard) -> Iterator[tuple[Document, str | None]]:
+def screened(texts: Texts, curate: CurateConfig, guard: EvalGuard) -> Generator[tuple[Document, str | None]]:
     """Each document, with its fault if it has one. Duplicates are looked for within the corpus, so no edit is one."""
     from handicate.data.dedup import Deduplicator  # `handicate check` need not wait for numpy
 
     unique = Deduplicator()
-    for text in texts.texts():
-        for document in documents_in(text.text, curate.chunk_chars, text.title, text.source):
-            shingles = document.shingles()
-            fault = document.fault(shingles, curate.min_chars, guard)
-            yield document, fault or (None if unique.admit(shingles) else "duplicates")
+    with closing(texts.texts()) as read:
+        for text in read:
+            for document in documents_in(text.text, curate.chunk_chars, text.title, text.source):
+                shingles = document.shingles()
+                fault = document.fault(shingles, curate.min_chars, guard)
+                yield document, fault or (None if unique.admit(shingles) else "duplicates")

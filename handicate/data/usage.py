@@ -33,8 +33,9 @@ class Usage:
         else:
             self.used.add(document.source)
 
-    def count(self, fault: str) -> int:
-        return sum(faults[fault] for faults in self._faults.values())
+    def dropped(self) -> dict[str, int]:
+        """How many documents had each fault."""
+        return {fault: sum(faults[fault] for faults in self._faults.values()) for fault in FAULTS}
 
     def skipped(self) -> dict[str, str]:
         """Each file that gave nothing, with the reason. The corpus must have been read to its end."""

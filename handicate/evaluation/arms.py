@@ -53,6 +53,8 @@ class Arms(Record):
     """How many were retrieved for each question."""
     arms: dict[str, Arm]
     differences: tuple[Difference, ...]
+    unreviewed: int = 0
+    """How many of the eval's items are a model's drafts."""
 
     @property
     def advice(self) -> str | None:

@@ -1,7 +1,7 @@
 """Loading a model and its tokenizer, and turning conversations into token ids."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import TemplateError
@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 from handicate.errors import InputError, first_line
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
+from handicate.models.templates import THINKING, ChatTemplate
 from handicate.records import Turn
 
 MATCHES_NOTHING = "(?!)"
@@ -43,14 +44,16 @@ class Codec:
 
     def __init__(self, tokenizer: Any, model: Any) -> None:
         self.tokenizer = tokenizer
+        self.template = ChatTemplate(tokenizer)
         self.is_chat = bool(tokenizer.chat_template) and not model.config.is_encoder_decoder
         limit = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         self.context = limit or min(tokenizer.model_max_length, 4096)
 
         special = {key: token.content for key, token in tokenizer.added_tokens_decoder.items() if token.special}
         self._special = re.compile("|".join(map(re.escape, special.values())) or MATCHES_NOTHING)
+        self._hidden = {token for token, text in special.items() if text not in THINKING}
 
-        self.end_of_turn = _end_of_turn(tokenizer, special) if self.is_chat else tokenizer.eos_token_id
+        self.end_of_turn = end_of_turn(tokenizer) if self.is_chat else tokenizer.eos_token_id
         configured = model.generation_config.eos_token_id
         if not isinstance(configured, list):
             configured = [configured]
@@ -71,9 +74,7 @@ class Codec:
             return self.inert("\n\n".join(turn.content for turn in turns) + "\n")
         messages = [{"role": turn.role, "content": self.inert(turn.content)} for turn in turns]
         try:
-            return self.tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
-            )
+            return self.template.render(messages)
         except TemplateError as error:
             raise InputError(
                 f"The model's chat template refuses a prompt ({first_line(error)}). "
@@ -92,15 +93,19 @@ class Codec:
         return self.prompts([turns])[0]
 
     def text(self, ids: Sequence[int]) -> str:
-        """Decode a completion, without its stop token or any other control token."""
-        kept = [token for token in ids if token not in self.stops]
-        return str(self.tokenizer.decode(kept, skip_special_tokens=True)).strip()
+        """Decode a completion, without its stop token or any other control token.
+
+        The marks around reasoning stay, or it could not be told from the answer.
+        """
+        kept = [token for token in ids if token not in self.stops and token not in self._hidden]
+        return str(self.tokenizer.decode(kept)).strip()
 
 
-def _end_of_turn(tokenizer: Any, special: Collection[int]) -> Any:
+def end_of_turn(tokenizer: Any) -> Any:
     """The token with which the chat template ends a turn. For some models it is not the tokenizer's EOS."""
     probe = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "PROBE"}]
-    _, _, tail = tokenizer.apply_chat_template(probe, tokenize=False).rpartition("PROBE")
+    _, _, tail = ChatTemplate(tokenizer).render(probe, prompt=False).rpartition("PROBE")
+    special = {key for key, token in tokenizer.added_tokens_decoder.items() if token.special}
     for token in tokenizer.encode(tail, add_special_tokens=False):
         if token in special:
             return token

@@ -98,6 +98,13 @@ def attempt_and_score(resources: Resources, kinds: TaskKinds, items: Sequence[Ev
     attempts: list[Trajectory] = []
     for rollouts, tasks in kinds.batches(as_task(item, config) for item in items).items():
         attempts += rollouts.roll_out(tasks, label=f"scoring the {name}")
+    return score_attempts(resources, items, attempts, name)
+
+
+def score_attempts(
+    resources: Resources, items: Sequence[EvalItem], attempts: Sequence[Trajectory], name: str
+) -> list[ItemScore]:
+    config = resources.config.eval
     scored = {attempt.task.id: attempt for attempt in resources.scorers.for_gate().with_scores(attempts)}
     scores = [_item_score(item, scored[item.id]) for item in items if scored[item.id].score.value is not None]
     if not scores:

@@ -65,6 +65,10 @@ def gate(run: Run, number: int) -> Gated:
             figures |= _figures(name, evaluator.score(snapshot, items, f"{name} adapter").scores, len(items))
         figures |= _figures("candidate", candidate.scores, len(items))
 
+    frozen = run.store.ledger().eval
+    if frozen and frozen.unreviewed:  # the reason goes wherever a score does, a cluster's status included
+        decision = decision.model_copy(update={"reason": f"{decision.reason}, on an unreviewed eval"})
+
     # After the last decision the sealed part is scored here, since on a cluster `publish` has no GPU.
     is_last = number >= run.config.rounds
     return Gated(

@@ -6,7 +6,7 @@ from itertools import groupby
 import yaml
 
 from handicate.records import Adapter
-from handicate.store.ledger import Ledger, Round
+from handicate.store.ledger import Ledger, PolicyPin, Round
 from handicate.store.store import ADAPTER_FILES, Store
 
 
@@ -15,23 +15,27 @@ def release(store: Store, number: int, adapter: Adapter) -> dict[str, bytes]:
     return dict(zip((*ADAPTER_FILES, "README.md"), contents, strict=True))
 
 
+def front_matter(pin: PolicyPin, library: str) -> list[str]:
+    tags = "lora, handicate" if library == "peft" else "handicate"
+    base = [yaml.safe_dump({"base_model": pin.model}).strip()] if pin.revision else []  # the Hub refuses a local path
+    return ["---", f"library_name: {library}", "pipeline_tag: text-generation", f"tags: [{tags}]", *base, "---"]
+
+
 def _model_card(store: Store, number: int, adapter: Adapter) -> str:
+    pin = store.ledger().policy
+    assert pin is not None
+    title = f"# A LoRA adapter for {as_text(pin.model)}"
+    return "\n".join([*front_matter(pin, "peft"), title, "", *history(store, number, adapter), ""])
+
+
+def history(store: Store, number: int, adapter: Adapter) -> list[str]:
+    """The lines of a card that say how an adapter came about, and what it expects."""
     ledger = store.ledger()
     pin = ledger.policy
     assert pin is not None
     frozen = ledger.evals[ledger.rounds[number - 1].eval_version - 1]
     scores = store.scores(ledger.rounds[number - 1].scores)  # fewer than the eval's items if some are sealed
     lines = [
-        "---",
-        "library_name: peft",
-        "pipeline_tag: text-generation",
-        "tags: [lora, handicate]",
-        *(
-            [yaml.safe_dump({"base_model": pin.model}).strip()] if pin.revision else []
-        ),  # the Hub refuses a local path here
-        "---",
-        f"# A LoRA adapter for {_as_text(pin.model)}",
-        "",
         f"Round {number} of a Handicate run. The SHA-256 of its config file, then its weights, is `{adapter.digest}`.",
         *([f"It was trained on revision `{pin.revision}` of the base model."] if pin.revision else []),
         "",
@@ -42,15 +46,17 @@ def _model_card(store: Store, number: int, adapter: Adapter) -> str:
         "| --- | --- | --- | --- |",
         *_rows(ledger, number),
     ]
+    if ledger.caveat:
+        lines += ["", ledger.caveat]
     for count, look in enumerate(ledger.looks, 1):
         if look.champion == number:
             lines += ["", look.describe(count)]
     if pin.system_prompt:
         lines += ["", "It expects this system prompt:", "", *(f"    {line}" for line in pin.system_prompt.splitlines())]
-    return "\n".join(lines) + "\n"
+    return lines
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A name on one line, with nothing in it that Markdown or HTML would act on."""
     return re.sub(r"[\\`*_\[\]<>&#|~$]", r"\\\g<0>", " ".join(name.split()))
 

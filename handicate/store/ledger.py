@@ -10,9 +10,10 @@ from handicate.errors import HandicateError
 from handicate.evaluation.arms import Arms
 from handicate.evaluation.audit import Audit
 from handicate.evaluation.sealed import Look, Parts, split
+from handicate.evaluation.unreviewed import caveat
 from handicate.records import CurriculumState, Cursor, Curves, Decision, EvalItem, Figures, Reading, Record
 
-FORMAT = 4
+FORMAT = 5
 """A newer format adds only fields with defaults, so an older ledger opens as it is, less the retired fields."""
 RETIRED_FIELDS = ("prompts_drawn",)
 """Formats 1 and 2 wrote these, and nothing reads them."""
@@ -63,6 +64,8 @@ class EvalPin(Record):
     """The champion's results when it took over."""
     baseline: float | None = None
     """The base model's score, once a later version has replaced this one."""
+    unreviewed: int = 0
+    """How many of its items are a model's drafts that no person has passed."""
 
     def split(self, items: Sequence[EvalItem]) -> Parts:
         if self.sealed_ids is None:
@@ -150,6 +153,13 @@ class Ledger(Record):
     @property
     def eval_version(self) -> int:
         return self.eval.version if self.eval else 1
+
+    @property
+    def caveat(self) -> str:
+        """What must be said beside its scores, if anything."""
+        earlier = [f"Version {pin.version}" for pin in self.earlier_evals if pin.unreviewed]
+        notes = [f"{version} of the eval had unreviewed items that a model wrote." for version in earlier]
+        return " ".join([caveat(self.eval.unreviewed if self.eval else 0), *notes]).strip()
 
     def baseline_on(self, version: int) -> float | None:
         return self.baseline if version == self.eval_version else self.earlier_evals[version - 1].baseline

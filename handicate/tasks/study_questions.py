@@ -22,12 +22,14 @@ FROM_SENTENCE = 0.6
 STEM = 5
 """Words that begin with the same so many letters count as one."""
 FEWEST_WORDS = 4
+MOST_QUESTION_WORDS = 16
 _POINTING = regex.compile(
     r"\b(?:th(?:is|ese|ose)|mentioned|he|she|"
     r"the (?:text|passage|article|paragraph|sentence|author|following|above|given|provided|example))\b",
     regex.IGNORECASE,
 )
 _SPEAKS_OF_THE_REQUEST = regex.compile(r"\b(?:the|which) (?:fact|note)\b", regex.IGNORECASE)
+_SECOND_QUESTION = regex.compile(r"\band (?:what|why|how|when|which|where|who)\b")
 _INNER_NAME = regex.compile(r"(?<=\w )\p{Lu}\p{Ll}\w*")
 _INLINE_CODE = regex.compile(r"`[^`]*`")
 _CODE = regex.compile(r"[{}=<>]|\w[(*]")
@@ -66,6 +68,8 @@ def write_questions(
             sentence_of[aims[-1]] = sentence
 
     asked = [(aim, question) for aim, question in ask(judge, aims, seed) if stands_alone(question, aim.passage)]
+    if is_chat:
+        asked = [(aim, question) for aim, question in asked if asks_one_thing(question)]
     tasks: dict[str, Task] = {}
     for written in answer_from_passages(judge, asked):
         reference = _reference(written, config.grounding)
@@ -133,6 +137,11 @@ def stands_alone(question: str, passage: str) -> bool:
     known = {word[:STEM] for word in words(passage)}
     shared = sum(word in known for word in content)
     return shared >= max(2, len(content) / 2) and not _POINTING.search(question)
+
+
+def asks_one_thing(question: str) -> bool:
+    """False for two questions in one, and for a long one. A small chat model pads those with claims of its own."""
+    return len(question.split()) <= MOST_QUESTION_WORDS and not _SECOND_QUESTION.search(question)
 
 
 def invents_a_name(question: str, passage: str) -> bool:

@@ -3,17 +3,18 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import threading
 import time
 import urllib.error
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from helpers import POLICY
+from helpers import POLICY, skip_outside_ci
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -90,68 +91,58 @@ def proxy(upstream, fault=lambda request, body: None):
         yield url, seen
 
 
-def find_llama_server():
-    installed = Path(__file__).parents[2] / ".tools" / "llama" / "bin"
-    return shutil.which("llama-server", path=os.pathsep.join([str(installed), os.environ["PATH"]]))
+def find_program(name, folder):
+    installed = Path(__file__).parents[2] / ".tools" / folder / "bin"
+    found = shutil.which(name, path=os.pathsep.join([str(installed), os.environ["PATH"]]))
+    return found or skip_outside_ci(f"{name} is not installed: scripts/install-{name} installs it")
 
 
 @contextmanager
-def llama_server(program, folder):
-    write_gguf(POLICY, folder / "judge.gguf")
-    url = f"http://127.0.0.1:{(port := free_port())}"
-    command = [program, "-m", folder / "judge.gguf", "--alias", POLICY, "--host", "127.0.0.1", "--port", str(port)]
-    with (folder / "log").open("wb") as log:
-        process = subprocess.Popen([*command, "--jinja", "--offline", "-c", "2048", "-np", "2"], stdout=log, stderr=log)
+def _running(command, health, log, env=None):
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, env=env, start_new_session=True)
     try:
         for _ in range(600):
-            assert process.poll() is None, (folder / "log").read_text()
+            assert process.poll() is None, log.read_text()
             try:
-                DIRECT.open(f"{url}/health", timeout=5).close()
+                DIRECT.open(health, timeout=5).close()
                 break
             except OSError:
                 time.sleep(0.1)
-        yield url
+        yield
     finally:
-        process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
+@contextmanager
+def llama_server(model, folder):
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    command = [find_program("llama-server", "llama"), "-m", model, "--alias", POLICY, "--jinja", "--offline"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "-c", "2048", "-np", "2"]
+    with _running(command, f"{url}/health", folder / "llama.log"):
+        yield url
+
+
+@contextmanager
+def ollama(folder):
+    """Yield the server's URL, and a function that runs an `ollama` command against it."""
+    program = find_program("ollama", "ollama")
+    url = f"http://127.0.0.1:{free_port()}"
+    env = {"PATH": os.environ["PATH"], "HOME": str(folder), "OLLAMA_HOST": url, "OLLAMA_NO_CLOUD": "1"}
+    with _running([program, "serve"], url, folder / "ollama.log", env):
+        yield url, lambda *arguments: subprocess.run([program, *arguments], env=env, check=True, capture_output=True)
+
+
 def write_gguf(name, path):
-    """Convert a model of SmolLM2's family for llama.cpp."""
-    import gguf
-    from huggingface_hub import snapshot_download
-    from safetensors.torch import load_file
+    """Convert a base model for llama.cpp, with its own chat template."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    source = Path(snapshot_download(name, allow_patterns=["*config.json", "tokenizer.json", "model.safetensors"]))
-    config, tokenizer = (json.loads((source / file).read_bytes()) for file in ("config.json", "tokenizer.json"))
-    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    vocabulary, special = tokenizer["model"]["vocab"], {token["id"] for token in tokenizer["added_tokens"]}
+    from handicate.export import gguf_file
+    from handicate.models.loading import Codec
 
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_context_length(config["max_position_embeddings"])
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_block_count(config["num_hidden_layers"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(heads["q_proj"])
-    writer.add_head_count_kv(heads["k_proj"])
-    writer.add_rope_freq_base(config["rope_theta"])
-    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_token_list(sorted(vocabulary, key=vocabulary.get))
-    writer.add_token_types([3 if index in special else 1 for index in range(len(vocabulary))])
-    gguf.SpecialVocab(source, load_merges=True).add_to_gguf(writer)
-    writer.add_add_bos_token(False)
-
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for key, tensor in load_file(source / "model.safetensors").items():
-        array = tensor.float().numpy()
-        if count := heads.get(key.split(".")[-2]):  # llama.cpp interleaves the rotary halves of q and k
-            array = array.reshape(count, 2, -1, array.shape[1]).swapaxes(1, 2).reshape(array.shape)
-        writer.add_tensor(
-            names.get_name(key, try_suffixes=(".weight",)), array.astype("float16") if array.ndim == 2 else array
-        )
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    model = AutoModelForCausalLM.from_pretrained(name)
+    codec = Codec(AutoTokenizer.from_pretrained(name), model)
+    gguf_file.write(path, model, codec, codec.template.source(), "f16", adds_bos=False)
+    return path

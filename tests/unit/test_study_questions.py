@@ -79,6 +79,8 @@ def test_a_chat_judges_question_is_kept_if_its_sentence_bears_the_answer_out(ans
         (f"Fact (Kiln: Uploads): {QUESTION}", [QUESTION]),
         ("How often is a failed upload tried in Kiln?", ["How often is a failed upload tried in Kiln?"]),
         ("How often is a failed upload tried in Django?", []),
+        ("How often is a failed upload tried, and why is it tried?", []),
+        ("How often is a failed upload tried when it is an upload that has failed between the tries?", []),
         ("How often is a failed upload tried, according to the fact?", []),
         (
             "How often is a failed upload tried with `retry_delay`?",

@@ -10,7 +10,7 @@ preset: cpu
 # A closed-book run ends sooner if there is nothing left to learn.
 rounds: 2
 
-# What to learn from: a file, a folder of files (JSONL, CSV, Parquet, text, Markdown) or a Hub dataset.
+# What to learn from: a file or a folder (PDF, Word, HTML, Markdown, code, JSONL, CSV and more), or a Hub dataset.
 corpus:
   source: data/corpus.md
 
@@ -30,8 +30,8 @@ curate:
 # environment:
 #   name: incidents
 
-# A round is kept only if it does not lower the score on this eval. Replace the sample with 100 or more
-# questions that people wrote. The first round freezes it, and `handicate set-eval` changes it later.
+# A round is kept only if it does not lower the score on this eval. It should have 100 or more questions that
+# people wrote, or reviewed after `handicate draft-eval`. The first round freezes it, and `handicate set-eval` changes it.
 eval:
   source: data/eval_heldout.jsonl
   metric: f1               # or exact, contains, numeric, choice, regex, or your own file.py:name

@@ -13,7 +13,7 @@ MAX_TAGS = 400_000
 """Opening and closing ones together. A parser's time and memory go by these, more than by bytes."""
 MAX_XML_BYTES = 32 << 20
 _NOT_CONTENT = (
-    "head, script, style, noscript, template, nav, svg, img, button, select, iframe, [hidden], [role=navigation], "
+    "title, script, style, noscript, template, nav, svg, img, button, select, iframe, [hidden], [role=navigation], "
     "[role=search], body > footer, a.headerlink, a.hash-link, a.anchor, td.linenos, span.linenos, .mw-editsection"
 )
 _LANGUAGE = re.compile(r"(?:language|highlight)-(\w+)")
@@ -76,6 +76,8 @@ def from_html(page: str) -> str:
             cell["data-layout"] = ""
     for tag in soup.select("[data-layout]"):
         tag.name = "div"
+    for tag in soup.select("span.literal, tt"):
+        tag.name = "code"
     content = soup.select_one("main, [role=main]") or soup
     converter = Converter(
         heading_style=ATX,

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from handicate.config.schema import JudgeConfig
 from handicate.errors import HandicateError, InputError
+from handicate.evaluation.final_answer import without_reasoning
 from handicate.progress import Advance, track
 from handicate.records import Task, Turn, derive_seed, digest
 from handicate.rewards.judge.backend import Backend, Failed
@@ -80,7 +81,11 @@ class Judge:
     def _prompt(self, rubric: str, task: Task, answer: str) -> str:
         question = _transcript(task.turns) if len(task.turns) > 1 else task.question
         return self.rubrics.render(
-            rubric, question=question, answer=answer, reference=task.reference_answer, passage=task.passage
+            rubric,
+            question=question,
+            answer=without_reasoning(answer),
+            reference=task.reference_answer,
+            passage=task.passage,
         )
 
     def _in_batches(self, prompts: Sequence[str], call: BatchCall[T], label: str | None) -> list[T | None]:

@@ -1,0 +1,1 @@
+"""Taking a kept round away, in a form that a server can load."""

@@ -108,23 +108,32 @@ def _parts(document: str) -> Iterator[Heading | Block]:
 def _top_level(document: str, environment: dict[str, Any]) -> Iterator[tuple[Token, str, str]]:
     """Each outermost block: its first token, its source, and its content if it is a heading."""
     start = 0
-    reach = SLAB_CHARS
+    opening = ""
     while start < len(document):
-        end = document.find("\n", start + reach) + 1 or len(document)
-        lines = document[start:end].split("\n")
-        tokens = _PARSER.parse(document[start:end], environment)
+        end = document.find("\n", start + SLAB_CHARS) + 1 or len(document)
+        slab = opening + document[start:end]
+        lines = slab.split("\n")
+        tokens = _PARSER.parse(slab, environment)
         found = [(index, token, token.map) for index, token in enumerate(tokens) if token.level == 0 and token.map]
-        if end < len(document) and len(found) > 1:  # the last block may go on past the slab
-            _, _, (first_line, _) = found.pop()
-            end = start + sum(len(line) + 1 for line in lines[:first_line])
-        elif end < len(document) and reach < 16 * SLAB_CHARS:
-            reach *= 4
-            continue
+        opening = ""
+        if end < len(document) and len(found) > 1:  # the last block may go on past the slab, so it opens the next
+            _, _, (first, _) = found.pop()
+            end -= len("\n".join(lines[first:]))
+        elif found:
+            _, token, (first, last) = found[0]
+            opening = _opening_of_rest(token, lines[first:last]) if last == len(lines) - 1 else ""
         for index, token, (first, last) in found:
             inline = tokens[index + 1].content if token.type == "heading_open" else ""
             yield token, "\n".join(lines[first:last]).rstrip(), inline
         start = end
-        reach = SLAB_CHARS
+
+
+def _opening_of_rest(token: Token, lines: list[str]) -> str:
+    """What the rest of a block that is longer than a slab needs before it: a table's header, or an open fence."""
+    if token.type == "table_open":
+        return f"{lines[0]}\n{lines[1]}\n"
+    is_open = token.type == "fence" and not lines[-1].lstrip().startswith(token.markup)
+    return f"{lines[0]}\n" if is_open else ""
 
 
 def _from_html(source: str) -> Iterator[Heading | Block]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from handicate.data.blocks import Block, Kind
 from handicate.text import sentence_starts
@@ -46,7 +46,7 @@ _FENCED = re.compile(r"( {0,3}(`{3,}|~{3,}).*\n)((?s:.*?))(?:\n {0,3}\2[`~]*)?")
 
 
 def _split(text: str, cuts: Cuts) -> Iterator[str]:
-    return (text[start:end] for start, end in pairwise([0, *cuts(text), len(text)]))
+    return (text[start:end] for start, end in pairwise(chain([0], cuts(text), [len(text)])))
 
 
 def _atoms(text: str, limit: int, ways: Sequence[Cuts]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from handicate.errors import InputError, first_line
 MAX_TEXT_BYTES = 256 << 20
 MAX_UNPACKING = 100
 """How many times its own size a gzip file may unpack to. Text seldom passes 10."""
-ALWAYS_UNPACKED = 16 << 20
+ALWAYS_UNPACKED = 8 << 20
 """So many bytes are unpacked whatever the file's size."""
 File = Path | s3.Object
 
@@ -37,7 +37,6 @@ class _Unpacked(io.RawIOBase):
         self._path = path
         self._packed = packed
         self._content = gzip.GzipFile(fileobj=packed)
-        self._room = max(ALWAYS_UNPACKED, MAX_UNPACKING * size(path))
 
     def readable(self) -> bool:
         return True
@@ -47,8 +46,7 @@ class _Unpacked(io.RawIOBase):
             count = self._content.readinto(buffer)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{self._path}: not a whole gzip file ({first_line(error)}). Pack it again.") from None
-        self._room -= count
-        if self._room < 0:
+        if self._content.tell() > max(ALWAYS_UNPACKED, MAX_UNPACKING * self._packed.tell()):
             raise InputError(f"{self._path}: unpacks to over {MAX_UNPACKING} times its size. Unpack it yourself.")
         return count
 

@@ -215,14 +215,15 @@ def _json(path: File, needs: Sequence[Column]) -> Iterator[Row]:
     with open_text(path) as file:
         for number, line in enumerate(_lines(file, path), 1):
             line = line.lstrip("\ufeff").strip()  # files joined with `cat` keep their byte-order marks
+            if not line:
+                continue
             place = f"{path}, line {number}"
             if line == "{":
                 yield from _listed(path, _wrapped_file(path, needs, place))
                 return
-            if line:
-                record = parse_json(line, place)
-                wrapped = _wrapped(record, needs)
-                yield from _listed(path, wrapped) if wrapped else [make_row(place, record)]
+            record = parse_json(line, place)
+            wrapped = _wrapped(record, needs)
+            yield from _listed(path, wrapped) if wrapped else [make_row(place, record)]
 
 
 def _listed(path: File, records: Iterable[Any]) -> Iterator[Row]:

@@ -91,15 +91,21 @@ def test_a_word_file_keeps_its_headings_lists_and_tables(read):
 def test_a_pdf_loses_its_running_heads_and_has_its_bookmarks_as_headings(read):
     bodies = [
         ["Lamps", "The lighthouse has a well-known lamp, and the light-", "house keeper trims the well-", "known wick"],
-        ["every evening at dusk.", "# 3 is the spare lamp.", "It is kept dry."],
+        ["every evening at dusk.", "# 3 is the spare lamp.", "- It is kept dry.", "Nobody lights it."],
         ["Fuel", "Whale oil was burned until 1921,", "and then paraffin."],
     ]
     pages = [["Harbour Board", *body, f"Page {number} of 3"] for number, body in enumerate(bodies, 1)]
     assert read("manual.pdf", pdf(*pages, title="Keeper's manual", bookmarks=["Lamps", "Fuel"])) == [
         "# Keeper's manual\n\n## Lamps\n\nThe lighthouse has a well-known lamp, and the lighthouse keeper trims the "
-        "well-known wick\nevery evening at dusk.\n\\# 3 is the spare lamp.\nIt is kept dry.",
+        "well-known wick\nevery evening at dusk.\n\\# 3 is the spare lamp.\n\n- It is kept dry.\n\nNobody lights it.",
         "# Keeper's manual\n\n## Fuel\n\nWhale oil was burned until 1921,\nand then paraffin.",
     ]
+
+
+def test_lines_of_a_pdf_that_differ_by_another_number_than_the_pages_are_kept(read):
+    codes = [f"The code of the door is {code}" for code in (17, 4, 90)]
+    text = " ".join(read("codes.pdf", pdf(*([code, *prose(code, 9).split(" ", 4)] for code in codes))))
+    assert all(code in text for code in codes)
 
 
 def test_sphinx_directives_and_roles_keep_their_text_and_no_other_file_is_read(read, tmp_path):

@@ -144,5 +144,16 @@ def test_a_long_document_reads_the_same_in_slabs(monkeypatch):
         f"# Part {n}\n\nText {n}.\n\n```\na\n\n# b\n```\n\n| x |\n| --- |\n| {n} |\n\n- c\n\n- d\n\n" for n in range(30)
     )
     whole = passages(page)
-    monkeypatch.setattr(blocks, "SLAB_CHARS", 23)
+    monkeypatch.setattr(blocks, "SLAB_CHARS", 43)
     assert passages(page) == whole
+
+
+@pytest.mark.parametrize(("opening", "line", "closing"), [("| x |\n| --- |", "| {} |", ""), ("```sh", "# {}", "\n```")])
+def test_a_block_that_is_longer_than_a_slab_stays_what_it_is(monkeypatch, opening, line, closing):
+    monkeypatch.setattr(blocks, "SLAB_CHARS", 43)
+    lines = [line.format(number) for number in range(100)]
+    page = "\n".join([opening, *lines]) + f"{closing}\n\nThe end."
+    *found, last = [block for section in blocks.sections(page) for block in section.blocks]
+    assert len(found) > 2 and all(block.text.startswith(opening) for block in found)
+    assert [row for block in found for row in block.text.splitlines() if row in lines] == lines
+    assert last == ("prose", "The end.")

@@ -74,7 +74,7 @@ def from_html(page: str) -> str:
     for table in soup.select("table:has(pre, table, h1, h2, h3)"):  # these lay out a page, and hold no data
         for cell in [table, *(tag for tag in table(["tr", "td", "th"]) if tag.find_parent("table") is table)]:
             cell["data-layout"] = ""
-    for tag in soup.select("[data-layout]"):
+    for tag in soup.select("[data-layout], dl, dt, dd"):
         tag.name = "div"
     for tag in soup.select("span.literal, tt"):
         tag.name = "code"

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from handicate.data.formats.refusal import Refused
@@ -17,7 +18,8 @@ MAX_DRAWN_BYTES = 64 << 20
 MAX_CHARS = 32 << 20
 EDGE_LINES = 2
 """So many lines at the top and at the foot of a page may be a running head or a page number."""
-_PAGE_NUMBER = re.compile(r"(?:page |- ?)?0(?: of 0| ?/ ?0| ?-)?", re.IGNORECASE)
+SHORT_LINE = 0.8
+_PAGE_NUMBER = re.compile(r"^\d{1,5}\b|\b\d{1,5}$|(?<=[Pp]age )\d{1,5}|(?<=^- )\d{1,5}(?= -$)")
 _BROKEN_WORD = re.compile(r"\b([^\W\d]+)-\n([^\W\d]+)")
 _BULLET = re.compile("^[\u2022\u25cf\u25e6\u25aa\uf0b7\uf0a7] *")
 _NO_TITLE = re.compile(r"untitled|^Microsoft |\.\w{2,4}$|^\(?(?:anonymous|unspecified)\)?$", re.IGNORECASE)
@@ -36,7 +38,7 @@ def from_pdf(data: bytes) -> str:
         raise Refused("has no text, so it is probably a scan. Run OCR on it, for example with ocrmypdf.")
     for depth, title, number in _bookmarks(reader, reader.outline, 2):
         _mark_heading(pages[number], title, depth)
-    text = _mended("\n".join(line for page in pages for line in page))
+    text = _mended(_in_paragraphs([line for page in pages for line in page]))
     if len(text) > MAX_CHARS:
         raise Refused(f"has over {MAX_CHARS:,} characters. Split it.")
     title = " ".join(str((reader.metadata and reader.metadata.title) or "").split())
@@ -78,26 +80,43 @@ def _lines(text: str) -> list[str]:
 
 
 def _without_running_heads(pages: list[list[str]]) -> list[list[str]]:
-    """Drop page numbers, and lines that stand at an edge of most pages."""
-
-    def edges(page: list[str]) -> dict[int, str]:
-        places = [*range(len(page))[:EDGE_LINES], *range(len(page))[-EDGE_LINES:]]
-        return {place: _without_page_number(page[place]) for place in places}
-
-    counts = Counter(line for page in pages for line in set(edges(page).values()))
-    running = {line for line, count in counts.items() if count > max(2, len(pages) / 2)}
-    running |= {line for line, count in counts.items() if count > 1 and _PAGE_NUMBER.fullmatch(line)}
+    """Drop the lines at a page's edge that most pages have, and those that differ only by the page's number."""
+    edges = [
+        {
+            place: _shapes(page[place], number)
+            for place in [*range(len(page))[:EDGE_LINES], *range(len(page))[-EDGE_LINES:]]
+        }
+        for number, page in enumerate(pages)
+    ]
+    counts = Counter(shape for edge in edges for shape in set().union(*edge.values()))
+    most = max(2, len(pages) / 2)
+    running = {(line, offset) for (line, offset), count in counts.items() if count > (most if offset is None else 1)}
     cleaned = []
-    for page in pages:
-        dropped = {place for place, line in edges(page).items() if line in running}
-        is_all = len(dropped) == len(page)  # such a page has no body, so these lines are its text
-        cleaned.append([line for place, line in enumerate(page) if is_all or place not in dropped])
+    for page, edge in zip(pages, edges, strict=True):
+        body = [line for place, line in enumerate(page) if running.isdisjoint(edge.get(place, ()))]
+        cleaned.append(body or page)  # on a page with nothing else, those lines are its text
     return cleaned
 
 
-def _without_page_number(line: str) -> str:
-    """The line with a 0 for any number that could be the page's."""
-    return re.sub(r"^\d+\b|\b\d+$|(?<=[Pp]age )\d+|(?<=^- )\d+", "0", line.strip())
+def _shapes(line: str, page: int) -> set[tuple[str, int | None]]:
+    """The line itself, and the line less each number that could be the page's, with how far that is from `page`."""
+    numbers = [] if line.endswith(".") else _PAGE_NUMBER.finditer(line)
+    numbered = {(line[: number.start()] + line[number.end() :], int(number[0]) - page) for number in numbers}
+    return {(line, None), *numbered}
+
+
+def _in_paragraphs(lines: list[str]) -> str:
+    """A PDF marks no paragraphs. One ends where a sentence does, in a list or on a line that stops short."""
+    full = sorted(map(len, lines))[len(lines) * 3 // 4]
+    text = []
+    is_in_list = False
+    for line, following in pairwise([*lines, ""]):
+        is_in_list = is_in_list or line.startswith("- ")
+        stops = line.endswith((".", "!", "?")) and (is_in_list or len(line) < SHORT_LINE * full)
+        ends = stops and following[:1].isupper()
+        is_in_list = is_in_list and not ends
+        text.append(line + "\n" * ends)
+    return "\n".join(text)
 
 
 def _bookmarks(reader: Any, outline: list[Any], depth: int) -> Iterator[tuple[int, str, int]]:

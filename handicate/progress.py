@@ -28,6 +28,17 @@ def set_up_output(*, quiet: bool = False) -> None:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Log nothing but errors, for work that would only repeat what has been said."""
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
 def unseen(amount: int) -> None:
     """The progress of work that nobody watches."""
 

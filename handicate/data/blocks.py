@@ -71,6 +71,7 @@ class Section(NamedTuple):
 def sections(document: str) -> Iterator[Section]:
     """The document's sections, in order. Of its front matter, only the title is kept."""
     document = document.replace("\r\n", "\n").replace("\r", "\n")
+    document = document.replace("\xa0", " ")  # editors and wikis scatter no-break spaces
     for headings, pairs in groupby(_headed_blocks(document), key=lambda pair: pair[0]):
         yield Section(headings, (block for _, block in pairs))
 

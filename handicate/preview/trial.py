@@ -13,6 +13,7 @@ from handicate.data.questions import as_task
 from handicate.data.texts import Texts
 from handicate.errors import InputError
 from handicate.preview.meter import Cost, Meter, MeteredBackend
+from handicate.progress import quietly
 from handicate.records import EvalItem, Task, Trajectory, derive_seed
 from handicate.resources import Resources
 from handicate.store.ledger import Ledger
@@ -128,7 +129,8 @@ class Trial:
         if not (passages and curate.questions):
             return planned.tasks, Cost(), planned
         limits = {"passages": min(passages, PASSAGES), "questions": min(curate.questions, QUESTIONS), "notes": 0}
-        few, cost = self.meter.each(lambda: self._curate(**limits), 1)
+        with quietly():
+            few, cost = self.meter.each(lambda: self._curate(**limits), 1)
         asked = limits["passages"] * limits["questions"]
         written = [task for task in few.tasks if task.passage]
         scale = passages * curate.questions / asked

@@ -55,6 +55,11 @@ def test_reasoning_that_the_model_opens_itself_does_not_reach_the_judge(codec_fo
     assert answer == "<think>It may be Ada.</think>Bea" and "Bea" in seen[0] and "Ada" not in seen[0]
 
 
+def test_a_judges_own_reasoning_is_not_taken_for_what_it_wrote():
+    backend = SimpleNamespace(batch=1, write=lambda *arguments: ["<think>What to ask?</think>Who built it?"])
+    assert Judge(backend, Rubrics(), JudgeConfig()).write(["Ask."], max_tokens=9) == ["Who built it?"]
+
+
 @pytest.mark.parametrize(("name", "date"), [("llama3_2", "01 Jan 2025"), ("gptoss", "2025-01-01")])
 def test_a_template_that_prints_the_date_gets_a_fixed_one(codec_for, name, date):
     assert date in prompt(codec_for(name), user("Who?"))

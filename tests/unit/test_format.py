@@ -96,3 +96,12 @@ def test_format_4_opens_whole_and_verifies(tmp_path, cli):
     assert list(ledger.rounds[1].recall) == [1, 2]
     assert all(store.scores(ledger.rounds[1].chat_scores[name]) for name in ("base", "champion", "candidate"))
     assert cli("verify", store.root).code == cli("export", store.root, tmp_path / "out").code == 0
+
+
+def test_format_5_opens_whole_and_verifies(tmp_path, cli):
+    """One round of a tiny random model, on an eval of which two rows are unreviewed."""
+    store = Store(STORE.root.with_name("format-5"))
+    ledger = store.ledger()
+    assert ledger.model_dump(mode="json", exclude_unset=True) == json.loads(store.files.read("ledger.json"))
+    assert ledger.eval.unreviewed == ledger.arms.unreviewed == 2 and "2 unreviewed" in cli("status", store.root).out
+    assert cli("verify", store.root).code == cli("export", store.root, tmp_path / "out").code == 0

@@ -132,6 +132,7 @@ def test_text_between_two_rules_is_not_front_matter():
         ("[![badge](b.svg)](x)It <!-- todo -->builds.", "It builds."),
         ("Call `[a](b)` or f[0](x) or [1][2], so 2*3*4.", "Call `[a](b)` or f[0](x) or [1][2], so 2*3*4."),
         ('<div class="x">\n<p>It <b>builds</b>.</p>\n</div>', "It builds."),
+        ("It\xa0builds.", "It builds."),
         (":::tip\nIt builds.\n:::", "It builds."),
     ],
 )

@@ -168,3 +168,14 @@ def test_a_task_prompt_needs_no_answer(tmp_path):
     path = write_jsonl(tmp_path / "p.jsonl", [{"prompt": f"task {n}", "answer": n % 2 or None} for n in range(6)])
     tasks = read_prompts(PromptsConfig(source=str(path)))
     assert [task.references for task in tasks[:2]] == [(), ("1",)]
+
+
+@given(st.lists(st.sampled_from(["[", "]", ",", " ", "\n", '{"a": 1}', '{"a": [2, "]"]}']), max_size=8).map("".join))
+def test_a_json_list_is_read_item_by_item_as_it_would_be_whole(rest):
+    try:
+        expected = readers.parse_json("[" + rest, "f")
+    except InputError:
+        with pytest.raises(InputError, match="f: not valid JSON"):
+            list(readers._items("[" + rest, "f"))
+    else:
+        assert list(readers._items("[" + rest, "f")) == expected

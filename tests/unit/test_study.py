@@ -132,6 +132,15 @@ def test_a_removed_page_is_not_rehearsed_and_leaves_the_store(course, cli, has_m
     assert "Tessaly" in course.saved()
 
 
+def test_a_page_that_can_no_longer_be_read_is_rehearsed_and_not_taken_for_removed(course):
+    course.write("a", DOCUMENTS[0])
+    course.round()
+    (course.pages / "a.md").write_bytes(DOCUMENTS[0].encode("utf-16"))
+    course.write("b", DOCUMENTS[1])
+    curated = course.round()
+    assert curated.figures["removed"] == 0 and any("Velmar" in question for question in curated.recalled)
+
+
 def test_a_renamed_page_is_not_taught_again(course):
     course.write("a", DOCUMENTS[0])
     course.round()

@@ -576,6 +576,9 @@ spec:
                       by_stage:
                         type: boolean
                         description: The default, unless the preset sets one, is false.
+                      allow_unreviewed:
+                        type: boolean
+                        description: The default, unless the preset sets one, is false.
                       guards:
                         type: array
                         description: The default, unless the preset sets one, is ["contains", "chat"].

@@ -71,12 +71,13 @@ class Judge:
         seed: int = 0,
         label: str | None = None,
     ) -> list[str | None]:
-        """The model's reply to each prompt. None stands for a failed call."""
+        """The model's reply to each prompt, less any reasoning. None stands for a failed call."""
 
         def call(batch: Sequence[str], offset: int, advance: Advance) -> list[str | Failed]:
             return self.backend.write(batch, max_tokens, temperature, derive_seed(seed, offset), advance)
 
-        return self._in_batches(prompts, call, label)
+        replies = self._in_batches(prompts, call, label)
+        return [reply and without_reasoning(reply) for reply in replies]
 
     def _prompt(self, rubric: str, task: Task, answer: str) -> str:
         question = _transcript(task.turns) if len(task.turns) > 1 else task.question

@@ -48,7 +48,8 @@ class Texts(Source):
         self._reading = ""
 
     @cached_property
-    def files(self) -> list[File]:
+    def readable(self) -> list[File]:
+        """The files whose kind is read."""
         if self.is_one_file:
             return self.listed
         files = []
@@ -61,11 +62,14 @@ class Texts(Source):
                 files.append(file)
             else:
                 self.skipped[name] = _why_not_read(ending(file))
-        if not files:
-            raise InputError(
-                f"{self.address}: holds no document. {self.some_skipped()}Add some, or change {self.setting}."
-            )
         return files
+
+    @cached_property
+    def files(self) -> list[File]:
+        if not self.readable:
+            skipped = self.some_skipped()
+            raise InputError(f"{self.address}: holds no document. {skipped}Add some, or change {self.setting}.")
+        return self.readable
 
     def shown_name(self, name: str) -> str:
         """What to call a file, also where the corpus is that one file."""

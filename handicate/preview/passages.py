@@ -39,6 +39,8 @@ def passages_of(config: Config, guard: EvalGuard) -> Passages:
         raise InputError("There are no passages to show, as corpus.source is not set.")
     texts = Texts(config.corpus)
     usage = Usage(texts)
+    if not texts.is_hub and not texts.readable:
+        return Passages([], texts.skipped, usage.dropped(), is_whole=True)
     is_whole = can_survey(config.corpus)
     found: dict[str, Shown] = {}
     with closing(screened(texts, config.curate, guard)) as documents:

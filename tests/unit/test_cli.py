@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import write_project
+from stored import stored
 
 from handicate.cli.display import printable
 from handicate.config import load_config
@@ -76,3 +77,9 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
     files = [path for path in (ROOT / "handicate").rglob("*") if path.is_file() and "__pycache__" not in path.parts]
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {path.relative_to(ROOT).as_posix() for path in files} <= set(wheel.namelist())
+
+
+def test_an_adapter_is_exported_with_a_warning_if_its_base_model_is_out_of_reach(tmp_path, cli):
+    done = cli("export", stored(tmp_path).root, tmp_path / "out")
+    assert done.code == 0 and "The tokenizer is left out" in done.err
+    assert (tmp_path / "out" / "adapter_model.safetensors").exists()

@@ -42,9 +42,9 @@ def read(cli, tmp_path):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 def test_each_sample_gives_its_model_labelled_passages(cli, tmp_path, case, style):
     sizes = {f"curate.{name}": case[name] for name in ("passage_chars", "chunk_chars")}
-    files = {case["file"]: (SAMPLES / case["file"]).read_bytes(), "other.txt": FACT}
+    files = {case["file"]: (SAMPLES / case["file"]).read_bytes()}
     passages, skipped = previewed(cli, project_of(tmp_path, files, sizes | {"curate.style": style}))
-    texts = [passage["text"] for passage in passages if passage["source"] == case["file"]]
+    texts = [passage["text"] for passage in passages]
     assert (case["file"] in skipped) == case.get("skipped", False) == (not texts)
     assert all(any(whole in text for text in texts) for whole in case.get("whole", ()))
     assert all(any(words in " ".join(text.split()) for text in texts) for words in case.get("words", ()))

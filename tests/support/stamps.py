@@ -10,6 +10,8 @@ FREE_TO_CHANGE = {
     *("judge.concurrency", "judge.timeout", "judge.retries", "judge.api_key_env"),
     *("judge.patience", "policy.patience"),
     *("judge.max_unscored", "reward.max_unscored"),
+    # It decides only whether the run may start.
+    "eval.allow_unreviewed",
     # A round keeps the share of the corpus that it was given.
     "rounds",
     # These count through what they lead to: other settings, and the rubrics' text.

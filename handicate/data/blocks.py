@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Literal, NamedTuple
 
 from markdown_it import MarkdownIt
@@ -82,10 +82,15 @@ def _headed_blocks(document: str) -> Iterator[tuple[tuple[Heading, ...], Block]]
     if front_matter:
         document = document[front_matter.end() :]
         headings = tuple(Heading(1, title) for title in _TITLE.findall(front_matter[2])[:1])
-    for part in _parts(document):
+    is_bare = False
+    for part in chain(_parts(document), [Heading(0, "")]):
         if isinstance(part, Heading):
+            if is_bare and headings[-1].level >= part.level:  # with nothing under it, it may be a comment in code
+                yield headings[:-1], Block("prose", str(headings[-1]))
             headings = (*(outer for outer in headings if outer.level < part.level), part)
+            is_bare = True
         elif part.text.strip():
+            is_bare = False
             yield headings, part
 
 

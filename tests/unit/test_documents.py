@@ -112,7 +112,7 @@ def test_sphinx_directives_and_roles_keep_their_text_and_no_other_file_is_read(r
     (tmp_path / "secret.txt").write_text("SECRET")
     page = f"""\
 Lights
-======
+====
 
 .. toctree::
 

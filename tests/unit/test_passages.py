@@ -121,6 +121,11 @@ def test_of_front_matter_only_the_title_is_kept(opening, titles):
     assert (passage.titles, passage.text) == (titles, "They cluster.")
 
 
+def test_a_heading_with_nothing_under_it_is_not_lost():
+    found = passages("# Set the level.\n# It is in litres.\nlevel = 5\n# The end.")
+    assert [passage.titled for passage in found] == ["# Set the level.", "It is in litres.\n\nlevel = 5", "# The end."]
+
+
 def test_text_between_two_rules_is_not_front_matter():
     assert texts("---\n\nThey cluster.\n\n---\n\nThey eat.") == ["They cluster.", "They eat."]
 

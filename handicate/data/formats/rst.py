@@ -29,17 +29,8 @@ _DIRECTIVE = re.compile(
 )
 _ROLE = re.compile(r":[\w:.-]+:`[~!]?([^`]+?)(?: ?<[^<>`]*>)?`")
 _CODE = ("code", "code-block", "sourcecode", "doctest", "testcode")
-_NO_TEXT = (
-    "toctree",
-    "include",
-    "literalinclude",
-    "index",
-    "raw",
-    "image",
-    "highlight",
-    "currentmodule",
-    "autosummary",
-)
+_NO_TEXT = "toctree include literalinclude index raw image highlight currentmodule".split()
+_ERROR = 3
 
 
 def html_of(text: str) -> str:
@@ -47,16 +38,17 @@ def html_of(text: str) -> str:
 
 
 def _parsed(text: str, depth: int) -> Any:
-    tree = publish_doctree(text, settings_overrides=_SETTINGS | {"report_level": 3, "warning_stream": False})
-    for section in list(
-        tree.findall(lambda node: "system-messages" in getattr(node, "attributes", {}).get("classes", ()))
-    ):
-        section.parent.remove(section)
+    """The text's tree, with the source of whatever failed in place of the report on it."""
+    tree = publish_doctree(text, settings_overrides=_SETTINGS | {"report_level": _ERROR, "warning_stream": False})
     for role in list(tree.findall(nodes.problematic)):
         role.parent.replace(role, nodes.Text(_ROLE.sub(r"\1", role.astext())))
-    for message in list(tree.findall(nodes.system_message)):
-        unparsed = message.next_node(nodes.literal_block)
-        message.parent.replace(message, _recovered(unparsed.astext(), depth) if unparsed else [])
+    for report in list(tree.findall(nodes.system_message)):
+        source = report.next_node(nodes.literal_block)
+        has_failed = report["level"] >= _ERROR  # what only drew a warning is in the tree already
+        report.parent.replace(report, _recovered(source.astext(), depth) if source and has_failed else [])
+    for section in list(tree.findall(nodes.section)):
+        if "system-messages" in section["classes"]:
+            section.parent.remove(section)
     return tree
 
 

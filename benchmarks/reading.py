@@ -21,7 +21,7 @@ import pypdf
 from pypdf.generic import DecodedStreamObject
 from reportlab.pdfgen.canvas import Canvas
 
-from benchmarks.projects import HANDICATE
+from benchmarks.projects import HANDICATE, new_project
 from handicate.config.schema import CorpusConfig, CurateConfig
 from handicate.data.contamination import EvalGuard
 from handicate.data.survey import survey
@@ -70,15 +70,30 @@ WRITERS = {
 }
 
 
+def write_documents(folder: Path, ending: str, files: int, paragraphs: int, rng: random.Random) -> None:
+    for number in range(files):
+        content = [[sentence(rng) for _ in range(4)] for _ in range(paragraphs)]
+        (folder / f"{number}.{ending}").write_bytes(WRITERS[ending](content))
+
+
 def seconds_to_read(ending: str, files: int, paragraphs: int, rng: random.Random) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        for number in range(files):
-            content = [[sentence(rng) for _ in range(4)] for _ in range(paragraphs)]
-            (Path(folder) / f"{number}.{ending}").write_bytes(WRITERS[ending](content))
+        write_documents(Path(folder), ending, files, paragraphs, rng)
         started = time.process_time()
         found = survey(CorpusConfig(source=folder), CurateConfig(), EvalGuard([]))
         assert found.passages and not found.skipped
         return time.process_time() - started
+
+
+def seconds_to_preview(files: int, rng: random.Random) -> float:
+    """The whole command, on a folder with so many files of each kind."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = new_project(Path(folder))
+        for ending in WRITERS:
+            write_documents(Path(folder) / "corpus", ending, files, PARAGRAPHS, rng)
+        started = time.perf_counter()
+        subprocess.run([*HANDICATE, "preview", str(config), "--passages"], check=True, capture_output=True)
+        return time.perf_counter() - started
 
 
 def pdf_that_draws(instructions: bytes, pages: int) -> bytes:
@@ -149,6 +164,8 @@ def main() -> None:
         many = seconds_to_read(ending, 10 * files, PARAGRAPHS, rng)
         longer = seconds_to_read(ending, files, 10 * PARAGRAPHS, rng)
         print(f"{ending}: {few:.2f} s; ten times as many {many / few:.1f}, ten times as long {longer / few:.1f}")
+    few = seconds_to_preview(files, rng)
+    print(f"preview of all kinds: {few:.1f} s; ten times as many {seconds_to_preview(10 * files, rng) / few:.1f}")
     for name in BAD_FILES:
         print(f"{name}: {refusal(name)}", flush=True)
 

@@ -26,7 +26,7 @@ class Retriever:
 
     @classmethod
     def of_corpus(cls, config: CorpusConfig) -> "Retriever":
-        """Index all of a corpus. Unlike training, this keeps tables, scraps and text that holds an eval question."""
+        """Index all of a corpus. Unlike training, this keeps scraps, and text that holds an eval question."""
         documents = [document for text in list(_texts(config)) for document in documents_in(text, PASSAGE_CHARS)]
         passages = [document.under_headings(document.text) for document in documents if words(document.text)]
         if not passages:

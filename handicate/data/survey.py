@@ -1,6 +1,5 @@
 """Reading a corpus from end to end, as passages. A round does so to see what is new, changed or gone."""
 
-from collections import Counter
 from collections.abc import Generator
 from contextlib import closing, suppress
 from itertools import accumulate
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from handicate.config.schema import CorpusConfig, CurateConfig
 from handicate.data.contamination import EvalGuard
-from handicate.data.documents import FAULTS, Document, documents_in
+from handicate.data.documents import Document, documents_in
 from handicate.data.files import File, ending, is_packed, open_bytes, size
 from handicate.data.formats.convert import CONVERTED, markdown_of
 from handicate.data.texts import Texts
@@ -53,18 +52,16 @@ def _text_bytes(file: File) -> int:
 def survey(config: CorpusConfig, curate: CurateConfig, guard: EvalGuard) -> Survey:
     """Read the corpus as it is now."""
     texts = Texts(config)
-    funnel = Counter(dict.fromkeys(["read", *FAULTS], 0))
+    read = 0
     usage = Usage(texts)
     found: dict[str, Passage] = {}
     for document, fault in screened(texts, curate, guard):
-        funnel["read"] += 1
+        read += 1
         usage.add(document, fault)
-        if fault:
-            funnel[fault] += 1
-        else:
+        if not fault:
             for passage in document.passages(curate.passage_chars):
                 found.setdefault(passage.id, passage)
-    return Survey(list(found.values()), dict(funnel), usage.skipped(), list(texts.skipped))
+    return Survey(list(found.values()), {"read": read, **usage.dropped()}, usage.skipped(), list(texts.skipped))
 
 
 def screened(texts: Texts, curate: CurateConfig, guard: EvalGuard) -> Generator[tuple[Document, str | None]]:

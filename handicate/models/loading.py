@@ -1,7 +1,7 @@
 """Loading a model and its tokenizer, and turning conversations into token ids."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from jinja2 import TemplateError
@@ -53,7 +53,7 @@ class Codec:
         self._special = re.compile("|".join(map(re.escape, special.values())) or MATCHES_NOTHING)
         self._hidden = {token for token, text in special.items() if text not in THINKING}
 
-        self.end_of_turn = end_of_turn(tokenizer) if self.is_chat else tokenizer.eos_token_id
+        self.end_of_turn = self._find_end_of_turn(special) if self.is_chat else tokenizer.eos_token_id
         configured = model.generation_config.eos_token_id
         if not isinstance(configured, list):
             configured = [configured]
@@ -100,13 +100,11 @@ class Codec:
         kept = [token for token in ids if token not in self.stops and token not in self._hidden]
         return str(self.tokenizer.decode(kept)).strip()
 
-
-def end_of_turn(tokenizer: Any) -> Any:
-    """The token with which the chat template ends a turn. For some models it is not the tokenizer's EOS."""
-    probe = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "PROBE"}]
-    _, _, tail = ChatTemplate(tokenizer).render(probe, prompt=False).rpartition("PROBE")
-    special = {key for key, token in tokenizer.added_tokens_decoder.items() if token.special}
-    for token in tokenizer.encode(tail, add_special_tokens=False):
-        if token in special:
-            return token
-    return tokenizer.eos_token_id
+    def _find_end_of_turn(self, special: Collection[int]) -> Any:
+        """The token with which the chat template ends a turn. For some models it is not the tokenizer's EOS."""
+        probe = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "PROBE"}]
+        _, _, tail = self.template.render(probe, prompt=False).rpartition("PROBE")
+        for token in self.tokenizer.encode(tail, add_special_tokens=False):
+            if token in special:
+                return token
+        return self.tokenizer.eos_token_id

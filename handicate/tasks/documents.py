@@ -50,10 +50,10 @@ class CorpusKind(TaskKind):
         selection = corpus.next(ledger.cursor, request.seen_signatures(), rounds_left)
         for line in skipped_lines(corpus.skipped):
             log.warning("%s", line)
-        if selection.texts:
+        if selection.documents:
             return selection
         retries = (corpus.again(owed.round, owed.reading) for owed in ledger.owed_a_retry() if owed.reading)
-        return next((retry for retry in retries if retry.texts), None)
+        return next((retry for retry in retries if retry.documents), None)
 
 
 class Documents(CorpusKind):
@@ -75,7 +75,7 @@ class Documents(CorpusKind):
         written = write_tasks(self.resources.new_judge(), chosen, config, request.seeds("tasks"))
         tasks = [task for task in written if not self.guard.touches(task.turns, *task.references)]
         figures: Figures = {
-            "documents": len(selection.texts),
+            "documents": len(selection.documents),
             "passages": len(chosen),
             "tasks": len(tasks),
             "tasks_in_eval": len(written) - len(tasks),

@@ -134,7 +134,7 @@ def test_text_between_two_rules_is_not_front_matter():
     ("written", "read"),
     [
         ("See [the guide](http://localhost/a_(b)) or [this][1].\n\n[1]: http://localhost", "See the guide or this."),
-        ("[![badge](b.svg)](x)It <!-- todo -->builds.", "It builds."),
+        ("[![badge](b.svg)](x)It <!-- a comment -->builds.", "It builds."),
         ("Call `[a](b)` or f[0](x) or [1][2], so 2*3*4.", "Call `[a](b)` or f[0](x) or [1][2], so 2*3*4."),
         ('<div class="x">\n<p>It <b>builds</b>.</p>\n</div>', "It builds."),
         ("It\xa0builds.", "It builds."),

@@ -31,15 +31,15 @@ _ENDINGS = {
 LANGUAGES = {f".{ending}": language for language, endings in _ENDINGS.items() for ending in endings.split()}
 
 
-def fence_for(code: str) -> str:
-    """A fence that no run of backticks in the code can close."""
+def fenced(text: str, language: str) -> str:
+    """The code between fences that no run of backticks in it can close. Blank code gives nothing."""
+    code = text.strip("\n")
     longest = max(map(len, re.findall("`+", code)), default=0)
-    return "`" * max(3, longest + 1)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}{language}\n{code}\n{fence}" if code.strip() else ""
 
 
 def from_source(text: str, language: str) -> str:
     if len(text) > MINIFIED_LINE * (text.count("\n") + 1):
         raise Refused("minified or generated code, going by the length of its lines.")
-    code = text.strip("\n")
-    fence = fence_for(code)
-    return f"{fence}{language}\n{code}\n{fence}" if code.strip() else ""
+    return fenced(text, language)

@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from typing import Any
 
-from handicate.data.formats.code import fence_for
+from handicate.data.formats.code import fenced
 from handicate.data.formats.refusal import Refused
 
 MAX_TAGS = 400_000
@@ -55,10 +55,9 @@ def from_html(page: str) -> str:
 
     class Converter(MarkdownConverter):
         def convert_pre(self, el: Any, text: str, parent_tags: Any) -> str:
-            code = text.strip("\n")
             language = _LANGUAGE.search(" ".join(name for tag in (el, *el("code")) for name in tag.get("class", ())))
-            fence = fence_for(code)
-            return f"\n\n{fence}{language[1] if language else ''}\n{code}\n{fence}\n\n" if code.strip() else ""
+            block = fenced(text, language[1] if language else "")
+            return f"\n\n{block}\n\n" if block else ""
 
         def convert_td(self, el: Any, text: str, parent_tags: Any) -> str:
             return str(super().convert_td(el, " ".join(text.replace("|", r"\|").split()), parent_tags))  # type: ignore[misc]

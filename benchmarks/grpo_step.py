@@ -2,21 +2,17 @@
 
 python benchmarks/grpo_step.py --profile cpu-short --json
 
-Each side runs in a process of its own, so that its peak memory is its own. docs/performance.md has the method.
+docs/performance.md has the method.
 """
 
-import argparse
-import json
 import random
-import resource
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
+
+import timing
 
 
 class Profile(NamedTuple):
@@ -28,11 +24,10 @@ class Profile(NamedTuple):
     steps: int
 
 
-SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GENERATIONS = 8
 PROFILES = {
-    "cpu-short": Profile(SMOL, 1, 74, 16, steps=5),
-    "cpu-long": Profile(SMOL, 1, 512, 16, steps=2),
+    "cpu-short": Profile(timing.SMOL, 1, 74, 16, steps=5),
+    "cpu-long": Profile(timing.SMOL, 1, 512, 16, steps=2),
     "gpu": Profile("QWEN_3B", 8, 512, 256, steps=3),
     "toy": Profile("TINY", 2, 24, 6, steps=1),
 }
@@ -51,11 +46,7 @@ class Clock:
         self.marks: list[float] = []
 
     def mark(self, *_: Any) -> None:
-        import torch
-
-        if self.on_gpu:
-            torch.cuda.synchronize()
-        self.marks.append(time.perf_counter())
+        self.marks.append(timing.now(self.on_gpu))
 
     def rewards(self, count: int) -> list[float]:
         self.mark()
@@ -84,21 +75,15 @@ class Clock:
         return list(zip(spans[::2], spans[1::2], strict=True))
 
 
-def prepare(profile: Profile) -> tuple[Any, list[Any]]:
+def prepare(profile: Profile, dtype: str) -> tuple[Any, list[Any]]:
     """The policy, and a task for each prompt of each step. Prompts differ from their first word on."""
     import random_models
 
     from handicate.config.schema import PolicyConfig
-    from handicate.models.hardware import detect
-    from handicate.models.hub import resolve
-    from handicate.models.policy import Policy
     from handicate.records import Task, Turn
 
-    settings, hardware = PolicyConfig(max_new_tokens=profile.new_tokens, engine="transformers"), detect()
-    if "/" in profile.model:
-        policy = Policy(resolve(profile.model, None, "model"), settings, hardware, rank=16, alpha=32, seed=0)
-    else:
-        policy = random_models.random_policy(getattr(random_models, profile.model), hardware, settings)
+    settings = PolicyConfig(max_new_tokens=profile.new_tokens, engine="transformers", dtype=dtype)
+    policy = timing.policy_for(profile.model, settings)
     policy.codec.stops.clear()  # every completion runs to its cap
     rng, tasks = random.Random(0), []
     for number in range(profile.prompts * (profile.steps + 1)):
@@ -156,7 +141,7 @@ def stock(profile: Profile, policy: Any, tasks: list[Any], clock: Clock, folder:
         max_completion_length=profile.new_tokens,
         generation_kwargs={"eos_token_id": -1},
         use_cpu=not clock.on_gpu,
-        bf16=clock.on_gpu,
+        bf16=policy.hardware.name.endswith("bfloat16"),
         activation_checkpointing=False,
         pad_to_multiple_of=None,
         save_strategy="no",
@@ -180,64 +165,46 @@ def stock(profile: Profile, policy: Any, tasks: list[Any], clock: Clock, folder:
     trainer.train()
 
 
-def measure(profile: Profile, side: str) -> dict[str, Any]:
-    import torch
+def step_flops(model: Any, profile: Profile, side: str) -> float:
+    """The arithmetic of a step. Ours computes a prompt once for its whole group."""
+    completions = profile.prompts * GENERATIONS
+    prompts = profile.prompts if side == "ours" else completions
+    tokens = prompts * profile.prompt_tokens + completions * (profile.new_tokens - 1)
+    targets = completions * profile.new_tokens
+    return timing.forward_flops(model, tokens, targets) + timing.training_flops(model, tokens, targets)
 
-    policy, tasks = prepare(profile)
+
+def measure(profile: Profile, side: str, dtype: str) -> dict[str, Any]:
+    policy, tasks = prepare(profile, dtype)
     clock = Clock(policy.hardware.device == "cuda")
     with tempfile.TemporaryDirectory() as folder:
         common = (policy, tasks, clock, Path(folder))
         first, *steps = clock.time(lambda: ours(profile, *common) if side == "ours" else stock(profile, *common, side))
-        host_peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         result = {
             "step_s": median(map(sum, steps)),
             "rollouts_s": median(rollouts for rollouts, _ in steps),
             "update_s": median(update for _, update in steps),
             "first_step_s": sum(first),
-            "peak_gb": (torch.cuda.max_memory_allocated() if clock.on_gpu else host_peak) / 1e9,
+            "peak_gb": timing.peak_gb(clock.on_gpu),
         }
         if side == "ours":
             clock.tie_every_other = True
             _, *steps = clock.time(lambda: ours(profile._replace(steps=2), *common))
             result["half_tied_step_s"] = sum(map(sum, steps)) / len(steps)
-    device = torch.cuda.get_device_name() if clock.on_gpu else f"CPU, {torch.get_num_threads()} threads"
-    return {name: round(value, 3) for name, value in result.items()} | {"device": device}
-
-
-def compare(options: argparse.Namespace, steps: int) -> dict[str, Any]:
-    from importlib.metadata import version
-
-    def apart(side: str) -> dict[str, Any]:
-        command = [sys.executable, __file__, "--profile", options.profile, "--steps", str(steps), "--side", side]
-        return json.loads(subprocess.check_output(command).splitlines()[-1])
-
-    mine, theirs = apart("ours"), {side: apart(side) for side in options.stock}
-    best = min(theirs, key=lambda side: theirs[side]["step_s"])
-    return {
-        "profile": options.profile,
-        "ours_s": mine["step_s"],
-        "stock_s": theirs[best]["step_s"],
-        "ratio": round(theirs[best]["step_s"] / mine["step_s"], 2),
-        "half_tied_gain": round(mine["step_s"] / mine["half_tied_step_s"], 2),
-        "stock_rollouts": best,
-        "ours": mine,
-        "stock": theirs,
-        "versions": {name: version(name) for name in ("torch", "transformers", "trl", "peft")},
-    }
+    return timing.described(result, step_flops(policy.model, profile, side), policy.hardware)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--profile", choices=PROFILES, required=True)
-    parser.add_argument("--steps", type=int, help="how many steps to time, after one that is reported apart")
-    parser.add_argument("--stock", nargs="+", choices=STOCK_ROLLOUTS, default=list(STOCK_ROLLOUTS), help="what to try")
-    parser.add_argument("--side", choices=["ours", *STOCK_ROLLOUTS], help="measure only this, in this process")
-    parser.add_argument("--json", action="store_true")
-    options = parser.parse_args()
+    options = timing.parser_for(__doc__, list(PROFILES), STOCK_ROLLOUTS).parse_args()
     profile = PROFILES[options.profile]
     profile = profile._replace(steps=options.steps or profile.steps)
-    result = measure(profile, options.side) if options.side else compare(options, profile.steps)
-    print(json.dumps(result) if options.json or options.side else "\n".join(f"{k}: {v}" for k, v in result.items()))
+    if options.side:
+        timing.show(measure(profile, options.side, options.dtype), options)
+        return
+    result = timing.compare(__file__, options, profile.steps)
+    result["stock_rollouts"] = result["stock_best"]
+    result["half_tied_gain"] = round(result["ours_s"] / result["ours"]["half_tied_step_s"], 2)
+    timing.show(result, options)
 
 
 if __name__ == "__main__":

@@ -33,10 +33,14 @@ def ask(
         raise InputError("max_tokens must be 1 or more.")
     opened = Store.existing(os.fspath(store))
     ledger = opened.ledger()
-    overrides = {"policy.max_prompt_tokens": sys.maxsize, "policy.trust_remote_code": trust_remote_code}
+    overrides: dict[str, object] = {
+        "policy.max_prompt_tokens": sys.maxsize,
+        "policy.trust_remote_code": trust_remote_code,
+    }
+    overrides["policy.engine"] = "transformers"  # each call would start a server
     if max_tokens:
         overrides["policy.max_new_tokens"] = max_tokens
-    policy = Resources(stored_config(opened, ledger, overrides), lambda: ledger).policy
+    policy = Resources(stored_config(opened, ledger, overrides), lambda: ledger, "answer").policy
     policy.use(opened.round_adapter(ledger, ledger.champion))
 
     prompts = [prompt] if isinstance(prompt, str) else prompt

@@ -37,7 +37,7 @@ def draft_eval(config: Config, path: Path, count: int) -> int:
     _check_destination(config, path)
     seed = derive_seed(config.seed, "draft")
     passages = _spread(_passages(config, count), random.Random(seed))
-    drafts = list(islice(_drafts(Resources(config), passages, count, seed), count))
+    drafts = list(islice(_drafts(Resources(config, purpose="judge"), passages, count, seed), count))
     if not drafts:
         raise HandicateError("None of the judge's questions passed the checks. Use a stronger judge, or more text.")
     drafts.sort(key=lambda draft: (draft["source"], draft["passage"]))

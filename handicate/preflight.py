@@ -12,6 +12,8 @@ from handicate.data.questions import as_task
 from handicate.data.replay import read_replay
 from handicate.data.sources import is_readable
 from handicate.errors import InputError
+from handicate.models.out_of_memory import CURE
+from handicate.progress import log
 from handicate.records import EvalItem, Figures, Task, Turn, digest
 from handicate.resources import Resources
 from handicate.rewards.function import UserFunction
@@ -130,18 +132,33 @@ def check_judge(resources: Resources) -> None:
     if config.needs_judge:
         _ = resources.judge_backend if config.judge.url else resources.judge_ref
     _ = resources.policy_ref
+    if config.policy.url:
+        _check_policy_server(resources)
     if config.needs_judge:
-        _ = resources.judge_backend
+        resources.within_memory(lambda: resources.judge_backend)
+
+
+def _check_policy_server(resources: Resources) -> None:
+    from handicate.models.engines.vllm.connection import client_for
+
+    client_for(resources.config.policy).check_serves(resources.policy_ref.name)
 
 
 def check_policy(run: Run) -> None:
     """Load the policy, and see that it has room for the eval and that training has what it asks for."""
-    _check_machine(run.config.train)
-    run.resources.policy.use(run.champion())
+    check_machine(run.config.train)
+    plan = run.resources.plan
+    if plan.fits:
+        log.info("memory: %s", plan)
+    else:
+        log.warning("Memory may run out: at its limits, the smallest plan needs %s. %s", plan, CURE)
+    run.resources.within_memory(lambda: run.resources.policy).use(run.champion())
+    if run.config.policy.url:
+        _ = run.resources.policy.engine  # which checks the server against the model
     check_room(run.config, run.kinds, run.eval_items, run.resources.policy.max_prompt_tokens)
 
 
-def _check_machine(config: TrainConfig) -> None:
+def check_machine(config: TrainConfig) -> None:
     import torch
 
     if 0 < torch.cuda.device_count() < config.gpus:

@@ -1,18 +1,22 @@
 """The models and the environment of a run. Each loads when first needed, once a process."""
 
+import gc
 import os
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from handicate import user_code
 from handicate.agents.loading import environment_files, load_environment
 from handicate.config import Config
 from handicate.config.schema import is_function
 from handicate.environment import Environment
+from handicate.errors import HandicateError
 from handicate.inputs import Inputs, files_at
 from handicate.models.hub import ModelRef, resolve
-from handicate.records import derive_seed, digest
+from handicate.models.out_of_memory import CURE, is_out_of_memory
+from handicate.progress import log
+from handicate.records import Adapter, derive_seed, digest
 from handicate.rewards.choice import Scorers
 from handicate.rewards.judge.backend import Backend
 from handicate.rewards.judge.judge import Judge
@@ -23,23 +27,63 @@ from handicate.store.ledger import Ledger
 
 if TYPE_CHECKING:
     from handicate.agents.play import Agent
-    from handicate.models.hardware import Hardware
+    from handicate.models.hardware import Hardware, Machine
+    from handicate.models.memory.plan import Plan
     from handicate.models.policy import Policy
+
+MOST_RETRIES = 3
+Purpose = Literal["train", "answer", "judge"]
+"""What the models are loaded for: a run needs both, answering only the policy, and drafting only the judge."""
+T = TypeVar("T")
 
 
 class Resources:
     """What task kinds and stages work with. It reads the ledger's pinned revisions and audit, and writes nothing."""
 
-    def __init__(self, config: Config, read_ledger: Callable[[], Ledger] = Ledger) -> None:
+    def __init__(self, config: Config, read_ledger: Callable[[], Ledger] = Ledger, purpose: Purpose = "train") -> None:
         self.config = config
         self.scorers = Scorers(config)
         self._read_ledger = read_ledger
+        self._purpose = purpose
+        self._adapter_to_restore: Adapter | None = None
+        self.halvings = 0
+        """How often the plan's batches have been halved, after running out of memory."""
+
+    @property
+    def loads_judge(self) -> bool:
+        """Whether this process runs a judge model itself."""
+        is_used = self._purpose == "judge" or (self._purpose == "train" and self.config.needs_judge)
+        return is_used and not self.config.judge.url
 
     @cached_property
-    def hardware(self) -> "Hardware":
-        from handicate.models.hardware import detect
+    def machine(self) -> "Machine":
+        from handicate.models.hardware import this_machine
 
-        return detect()
+        return this_machine(self.config.policy)
+
+    @cached_property
+    def plan(self) -> "Plan":
+        """How the models share the device. It is made before either is loaded."""
+        from handicate.models.memory.plan import Wanted, make_plan
+        from handicate.models.memory.shapes import read_shape
+        from handicate.models.memory.workload import judge_workload, policy_workload
+
+        config = self.config
+        policy = judge = None
+        if self.loads_judge:
+            judge = Wanted(read_shape(self.judge_ref), judge_workload(config))
+        if self._purpose != "judge":
+            policy = Wanted(read_shape(self.policy_ref), policy_workload(config, trains=self._purpose == "train"))
+        plan = make_plan(config, self.machine, policy, judge)
+        for _ in range(self.halvings):
+            plan = plan.halved()
+        return plan
+
+    @property
+    def hardware(self) -> "Hardware":
+        """The policy's setup."""
+        assert self.plan.policy is not None
+        return self.plan.policy.hardware
 
     @cached_property
     def policy_ref(self) -> ModelRef:
@@ -52,7 +96,9 @@ class Resources:
         from handicate.models.policy import Policy
 
         config = self.config
-        return Policy(
+        if self.plan.take_turns:
+            self._release_judge()
+        policy = Policy(
             self.policy_ref,
             config.policy,
             self.hardware,
@@ -60,6 +106,9 @@ class Resources:
             alpha=config.train.lora_alpha,
             seed=derive_seed(config.seed, "lora"),
         )
+        if self._adapter_to_restore:
+            policy.use(self._adapter_to_restore)
+        return policy
 
     def engine_name(self) -> str:
         """What generates for the policy. The model is loaded only if that takes asking a vLLM server."""
@@ -101,7 +150,8 @@ class Resources:
         else:
             from handicate.rewards.judge.local import LocalJudge
 
-            backend = LocalJudge(self.judge_ref, self.hardware)
+            assert self.plan.judge is not None
+            backend = LocalJudge(self.judge_ref, self.plan.judge.hardware, self._make_room_for_judge)
         Judge(backend, self.rubrics, config).probe()
         return backend
 
@@ -121,8 +171,48 @@ class Resources:
 
     def unload(self) -> None:
         """Let go of the models. They load again when next needed."""
-        for name in ("agent", "policy", "judge_backend"):
+        vars(self).pop("judge_backend", None)
+        self._release_policy()
+
+    def within_memory(self, work: Callable[[], T]) -> T:
+        """Do work that is safe to repeat. If memory runs out, do it again with smaller batches."""
+        while True:
+            try:
+                return work()
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+            # Outside the handler, where no traceback holds on to the tensors.
+            if self.halvings == MOST_RETRIES:
+                raise HandicateError(f"Memory ran out, also with batches {2**MOST_RETRIES} times smaller. {CURE}")
+            log.warning("Memory ran out, so the work goes on with batches of half the size.")
+            self.halvings += 1
+            vars(self).pop("plan", None)
+            self.unload()
+
+    def _make_room_for_judge(self) -> None:
+        if self.plan.take_turns:
+            self._release_policy()
+
+    def _release_policy(self) -> None:
+        if "policy" in vars(self):
+            self._adapter_to_restore = self.policy.adapter()
+        for name in ("agent", "policy"):
             vars(self).pop(name, None)
+        _return_freed_memory()
+
+    def _release_judge(self) -> None:
+        release = getattr(vars(self).get("judge_backend"), "release", None)
+        if release:
+            release()
+            _return_freed_memory()
+
+
+def _return_freed_memory() -> None:
+    import torch
+
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def policy_inputs(config: Config) -> Inputs:

@@ -86,7 +86,7 @@ def _new_results(store: Store, ledger: Ledger, number: int, options: Options) ->
     config = _config(store, ledger, options)
     items = _items(store, ledger, config, options)
     _check_code_is_trusted(config, items, options)
-    resources = Resources(config, lambda: ledger)
+    resources = Resources(config, lambda: ledger, "answer")
     preflight.check_functions(resources, items, online=False)
     library = Library(resources, options.passages) if options.passages else None
     kinds = TaskKinds(resources, EvalGuard([]))

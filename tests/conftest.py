@@ -2,6 +2,8 @@ import os
 
 # Libraries read these when they are imported.
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
+# Tests compare results exactly, so `dtype: auto` must mean fp32 on any CPU. Those that are about bf16 ask for it.
+os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
 for name in [name for name in os.environ if name.startswith("HANDICATE_") and not name.startswith("HANDICATE_TEST_")]:
     del os.environ[name]
 

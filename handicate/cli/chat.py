@@ -38,6 +38,7 @@ def converse(store: Store, prompt: str | None, options: ChatOptions) -> None:
     """Answer one prompt, or else each line of standard input in one conversation."""
     ledger = store.ledger()
     overrides = {
+        "policy.engine": "transformers",  # starting a server takes longer than any answer
         "policy.max_prompt_tokens": sys.maxsize,
         "policy.trust_remote_code": options.remote_code,
         "policy.max_new_tokens": options.max_tokens,
@@ -52,7 +53,7 @@ def converse(store: Store, prompt: str | None, options: ChatOptions) -> None:
             raise InputError("--compare sets a trained round beside the base model. Give a kept one with --round.")
         speakers.insert(0, Speaker("base", None))
 
-    resources = Resources(config, lambda: ledger)
+    resources = Resources(config, lambda: ledger, "answer")
     library = None
     if options.passages:
         from handicate.tasks.open_book import Library

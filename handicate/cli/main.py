@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from handicate.cli import audit, evals, gate, incidents, operator, preview, report, stores
+from handicate.cli import audit, doctor, evals, gate, incidents, operator, preview, report, stores
 from handicate.cli.options import AsJson, ConfigFile, Overrides, StoreAddress
 from handicate.errors import HandicateError, InputError, first_line
+from handicate.models.out_of_memory import CURE, is_out_of_memory
 from handicate.progress import set_up_output
 
 app = typer.Typer(
@@ -95,6 +96,7 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
         print(*skipped_lines(skipped, None), *trials, sensitivity(deciding), sep="\n")
 
 
+app.command()(doctor.doctor)
 app.command()(preview.draft_eval)
 app.command()(preview.preview)
 
@@ -155,6 +157,11 @@ def main() -> None:
         sys.exit(error.exit_code)
     except MemoryError:
         print("error: out of memory. Use smaller files or models, or a larger machine.", file=sys.stderr)
+        sys.exit(1)
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        print(f"error: memory ran out. {CURE}", file=sys.stderr)
         sys.exit(1)
     except OSError as error:  # such as a full disk, or a folder that cannot be written
         print(f"error: {first_line(error)}. Mend that, then run the command again.", file=sys.stderr)

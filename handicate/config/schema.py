@@ -24,6 +24,8 @@ Rate = Annotated[float, Field(gt=0)]
 Seconds = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
+Dtype = Literal["auto", "bf16", "fp32"]
+Quantize = Literal["auto", "none", "4bit"]
 
 
 def _api_root(url: str) -> str:
@@ -89,6 +91,11 @@ class PolicyConfig(Section):
     max_new_tokens: Size = 256
     max_prompt_tokens: Size = 2048
     engine: Literal["auto", "transformers", "vllm"] = "auto"
+    fast_paths: bool = True
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    dtype: Dtype = "auto"
+    quantize: Quantize = "auto"
+    memory_gb: Rate | None = None
     url: ApiRoot | None = None
     adapter_dir: Name | None = None
     patience: Seconds = 600.0
@@ -98,6 +105,8 @@ class JudgeConfig(Section):
     enabled: bool = True
     model: Name = "Qwen/Qwen2.5-7B-Instruct"
     trust_remote_code: bool = False
+    dtype: Dtype = "auto"
+    quantize: Quantize = "auto"
     url: ApiRoot | None = None
     accept_threshold: Share = 0.7
     reference_weight: Share = 0.5
@@ -285,6 +294,8 @@ class Config(Section):
             raise ValueError("train.steps and train.distill_epochs are both 0, so nothing would train. Raise one")
         if self.policy.url and self.policy.engine == "transformers":
             raise ValueError("policy.url names a vLLM server, but policy.engine is transformers. Unset one")
+        if not self.policy.fast_paths and (self.policy.url or self.policy.engine == "vllm"):
+            raise ValueError("policy.fast_paths is false, which rules out vLLM. Unset policy.url and policy.engine")
         if self.train.prompts_per_step % self.train.gpus:
             raise ValueError("train.prompts_per_step must be a multiple of train.gpus, as each GPU takes whole groups")
         if self.curate.min_chars > self.curate.chunk_chars // 2:

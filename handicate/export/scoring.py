@@ -67,8 +67,8 @@ def check(store: Store, number: int, folder: Path, options: Options) -> Check:
 
 
 def _in_process(config: Config, items: Sequence[EvalItem], folder: Path) -> list[ItemScore]:
-    policy = config.policy.model_copy(update={"model": str(folder), "engine": "transformers"})
-    resources = Resources(config.model_copy(update={"policy": policy}))
+    policy = config.policy.model_copy(update={"model": str(folder), "engine": "transformers", "quantize": "none"})
+    resources = Resources(config.model_copy(update={"policy": policy}), purpose="answer")
     return attempt_and_score(resources, TaskKinds(resources, EvalGuard([])), items, "merged model")
 
 

@@ -11,7 +11,7 @@ from handicate.models.rows import Row
 
 MAX_PACK_TOKENS = 8192
 MAX_REPEATED = 0.25
-"""A pack outgrows its limit rather than have more than this share of its tokens computed again in the next."""
+"""Unless it is strict, a pack outgrows its limit rather than have more than this share computed again in the next."""
 
 
 def by_length(prompts: Sequence[list[int]], budget: int, extra: int = 0) -> Iterator[list[int]]:
@@ -36,7 +36,7 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     return min(len(first), len(second))
 
 
-def pack_slices(sequences: Sequence[list[int]], limit: int) -> Iterator[slice]:
+def pack_slices(sequences: Sequence[list[int]], limit: int, *, strict: bool = False) -> Iterator[slice]:
     """Yield the slices that make packs of about `limit` tokens at most, cut where the least is computed twice."""
     shared = [shared_length(previous, ids) for previous, ids in pairwise([[], *sequences])]
     new = [len(ids) - common for ids, common in zip(sequences, shared, strict=True)]
@@ -49,7 +49,7 @@ def pack_slices(sequences: Sequence[list[int]], limit: int) -> Iterator[slice]:
     for end in range(1, len(sequences)):
         while end > start and size(end + 1) > limit:
             cut = min(range(end, start, -1), key=lambda cut: shared[cut] / size(cut))
-            if shared[cut] > MAX_REPEATED * size(cut):
+            if not strict and shared[cut] > MAX_REPEATED * size(cut):
                 break
             yield slice(start, cut)
             start = cut
@@ -57,7 +57,7 @@ def pack_slices(sequences: Sequence[list[int]], limit: int) -> Iterator[slice]:
         yield slice(start, len(sequences))
 
 
-def packs(rows: Sequence[Row], limit: int) -> Iterator[list[Row]]:
+def packs(rows: Sequence[Row], limit: int, *, strict: bool = False) -> Iterator[list[Row]]:
     """Yield the rows, in order, in packs of about `limit` tokens at most."""
-    for part in pack_slices([row.inputs for row in rows], limit):
+    for part in pack_slices([row.inputs for row in rows], limit, strict=strict):
         yield list(rows[part])

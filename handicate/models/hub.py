@@ -1,5 +1,6 @@
 """Finding a model, on disk or on the Hub, without loading it."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,3 +39,19 @@ def resolve(name: str, revision: str | None, setting: str, remote_code: bool = F
         ) from None
     commit = Path(config).parent.name  # the Hub's cache names each snapshot's folder so
     return ModelRef(name, commit, setting, remote_code)
+
+
+def has_weights(ref: ModelRef) -> bool:
+    """Whether the model would load with no large download."""
+    if ref.revision is None:
+        return True
+
+    from huggingface_hub import try_to_load_from_cache
+
+    def cached(name: str) -> Path | None:
+        path = try_to_load_from_cache(ref.name, name, revision=ref.revision)
+        return Path(path) if isinstance(path, str) else None
+
+    index = cached("model.safetensors.index.json")
+    shards = json.loads(index.read_bytes())["weight_map"].values() if index else ["model.safetensors"]
+    return all(map(cached, set(shards)))

@@ -1,12 +1,13 @@
 """Loading a model and its tokenizer, and turning conversations into token ids."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from jinja2 import TemplateError
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer, BitsAndBytesConfig
 
 from handicate.errors import InputError, first_line
 from handicate.models.hardware import Hardware
@@ -20,14 +21,44 @@ MATCHES_NOTHING = "(?!)"
 def load(ref: ModelRef, hardware: Hardware) -> tuple[Any, "Codec"]:
     """Load a causal or encoder-decoder model in eval mode, with its codec."""
     options: dict[str, Any] = {"revision": ref.revision, "trust_remote_code": ref.remote_code}
-    try:
-        config = AutoConfig.from_pretrained(ref.name, **options)
-        auto_class: Any = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+    auto_class = model_class(read_config(ref))
+    with naming_failures(ref):
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **options)
+        if hardware.is_4bit:
+            options["quantization_config"] = _four_bits(hardware)
         model = auto_class.from_pretrained(ref.name, dtype=hardware.dtype, device_map=hardware.device, **options)
+    for module in model.modules():
+        # On such a CPU, bitsandbytes would repack a layer at its first use into a form that has no backward pass.
+        if hasattr(module, "support_avx512bf16_for_cpu"):
+            module.support_avx512bf16_for_cpu = False
+    return model.eval(), Codec(tokenizer, model)
+
+
+def _four_bits(hardware: Hardware) -> BitsAndBytesConfig:
+    """QLoRA's format."""
+    return BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_use_double_quant=True,
+        bnb_4bit_compute_dtype=hardware.dtype,
+    )
+
+
+def read_config(ref: ModelRef) -> Any:
+    with naming_failures(ref):
+        return AutoConfig.from_pretrained(ref.name, revision=ref.revision, trust_remote_code=ref.remote_code)
+
+
+def model_class(config: Any) -> Any:
+    return AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+
+
+@contextmanager
+def naming_failures(ref: ModelRef) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{ref.setting}: cannot load {ref.name} as a language model ({first_line(error)}).") from None
-    return model.eval(), Codec(tokenizer, model)
 
 
 class Codec:

@@ -14,14 +14,13 @@ from handicate.config.schema import PolicyConfig
 from handicate.errors import HandicateError, InputError
 from handicate.models.engines.choose import generation_engine, in_process_engine
 from handicate.models.engines.engine import Engine
-from handicate.models.engines.fast.network import why_slow
 from handicate.models.engines.vllm.engine import LocalModel
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
 from handicate.models.rows import Row
 from handicate.models.sampling import Sampling
-from handicate.progress import log, track
+from handicate.progress import track
 from handicate.records import Adapter, Turn
 
 
@@ -39,23 +38,21 @@ class Policy:
             raise InputError(
                 f"policy.model: {ref.name} is not a causal model with a chat template. Use an instruct one."
             )
-        reason = why_slow(base)
-        if reason:
-            log.info("%s samples and trains on the slower path: %s.", ref.name, reason)
-            if hardware.checkpointing:
-                base.activation_checkpointing_enable()
         torch.manual_seed(seed)
         lora = LoraConfig(r=rank, lora_alpha=alpha, target_modules="all-linear", task_type="CAUSAL_LM")
         self.model: Any = get_peft_model(base, lora, revision=ref.revision).eval()
         self.max_prompt_tokens = min(config.max_prompt_tokens, self.codec.context - config.max_new_tokens)
-        self._in_process = in_process_engine(self.model, self.codec.stops, hardware.decode_tokens)
+        self.choice = in_process_engine(ref.name, self.model, self.codec, hardware)
+        self.in_process = self.choice.engine
+        if self.choice.why_plain and hardware.checkpointing:
+            base.activation_checkpointing_enable()
         self._untrained = self.adapter()
 
     @cached_property
     def engine(self) -> Engine:
         """The engine that generates. It is chosen on first use, since that may start a vLLM server."""
-        local = LocalModel(self.ref, self.model, self.codec.stops, self.adapter)
-        return generation_engine(self.config, self.hardware, local, self._in_process)
+        local = LocalModel(self.ref, self.model, self.codec, self.adapter)
+        return generation_engine(self.config, self.hardware, local, self.in_process)
 
     def _lora_weights(self) -> dict[str, torch.Tensor]:
         return dict(get_peft_model_state_dict(self.model, save_embedding_layers=False))
@@ -118,17 +115,17 @@ class Policy:
 
     def target_logits(self, rows: Sequence[Row]) -> list[torch.Tensor]:
         """For each row, the logits that predict its target tokens. They come from this process, with gradients."""
-        return self._in_process.target_logits(rows)
+        return self.in_process.target_logits(rows)
 
     def base_logits(self, rows: Sequence[Row]) -> list[torch.Tensor]:
         """As `target_logits`, with the adapter switched off and no gradients."""
         with torch.no_grad(), self.model.disable_adapter():
-            return self._in_process.target_logits(rows)
+            return self.in_process.target_logits(rows)
 
     def base_completions(self, prompts: Sequence[list[int]], max_tokens: int) -> list[list[int]]:
         """The greedy completion of each prompt, with the adapter switched off."""
         with self.model.disable_adapter():
-            return [ids for (ids,) in self._in_process.generate(prompts, Sampling(max_tokens))]
+            return [ids for (ids,) in self.in_process.generate(prompts, Sampling(max_tokens))]
 
     def generate(
         self, prompts: Sequence[list[int]], sampling: Sampling, label: str | None = None

@@ -49,7 +49,7 @@ def _produce(run: Run, step: Step, number: int) -> None:
         run.writer.delete(STAMPED[stale].output.file(number))
 
     started = time.monotonic()
-    output = step.run(run, number)
+    output = run.resources.within_memory(lambda: step.run(run, number))
     is_exhausted = output is None
     if run.store.ledger().exhausted != is_exhausted:
         run.writer.update(exhausted=is_exhausted)

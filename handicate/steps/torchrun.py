@@ -1,6 +1,5 @@
 """Training on several GPUs of one machine: the parent's side. Each GPU's process runs `worker.py`."""
 
-import gc
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from handicate.stopping import Terminated, on_sigterm
 JOB = "job"
 RESULT = "trained"
 TERMINATED = "terminated"
+OUT_OF_MEMORY = "out-of-memory"
 ERROR_SUFFIX = ".error"
 """After the exit code."""
 
@@ -28,14 +28,12 @@ class Job(Record):
     number: int
     fence: int
     """The workers write under the parent's lease."""
+    halvings: int = 0
+    """How often the batches have been halved, after running out of memory."""
 
 
 def launch(job: Job) -> Trained:
     """Run the job under torchrun, and return the main rank's result."""
-    import torch
-
-    gc.collect()
-    torch.cuda.empty_cache()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / JOB).write_text(job.model_dump_json(), encoding="utf-8")
@@ -46,6 +44,8 @@ def launch(job: Job) -> Trained:
             return Trained.model_validate_json((folder / RESULT).read_bytes())
         if had_sigterm or (folder / TERMINATED).exists():
             raise Terminated
+        if (folder / OUT_OF_MEMORY).exists():
+            raise RuntimeError("A worker ran out of memory.")  # as torch would in this process, so it is retried
         for error in folder.glob(f"*{ERROR_SUFFIX}"):
             kind = InputError if error.stem == str(InputError.exit_code) else HandicateError
             raise kind(error.read_text(encoding="utf-8"))

@@ -40,7 +40,7 @@ def train(run: Run, number: int) -> Trained:
     if run.config.train.gpus == 1:
         return train_as_rank(run, number, ProcessGroup())
     run.resources.unload()
-    return launch(Job(config=run.config, number=number, fence=run.writer.fence))
+    return launch(Job(config=run.config, number=number, fence=run.writer.fence, halvings=run.resources.halvings))
 
 
 def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:

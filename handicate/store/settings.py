@@ -14,6 +14,8 @@ from handicate.store.store import LEDGER, DamagedError, Store
 
 RECORDED = (
     "policy.max_prompt_tokens",
+    "policy.quantize",
+    "policy.fast_paths",
     "eval.metric",
     "eval.prompt_column",
     "eval.answer_column",

@@ -1,6 +1,5 @@
 """TRL's GRPO trainer with a faster update, and its arguments."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,25 +12,18 @@ from trl.trainer.grpo_trainer import GRPOTrainer
 from handicate.config.schema import TrainConfig
 from handicate.models.batching import pack_slices
 from handicate.models.engines.fast.compiling import CompiledOnGpu
-from handicate.models.engines.fast.network import can_pack
-from handicate.models.engines.fast.packing import packed_logits
+from handicate.models.engines.fast.engine import FastEngine
 from handicate.models.policy import Policy
 from handicate.models.rows import Row
-
-
-@dataclass
-class PackedConfig(GRPOConfig):
-    """TRL's settings, and the number of tokens in one forward and backward pass."""
-
-    pass_tokens: int = 4096
 
 
 @CompiledOnGpu
 def _logps_and_entropies(logits: Tensor, targets: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
     """Each target's log-probability, and the entropy of the distribution that it was drawn from."""
-    logps = (logits.float() / temperature).log_softmax(dim=-1)
+    logits = logits.float() if temperature == 1 else logits.float() / temperature
+    logps = logits.log_softmax(dim=-1)
     target_logps = -nll_loss(logps, targets, reduction="none")
-    entropies = -(logps.detach().exp() * logps.detach()).sum(dim=-1)
+    entropies = -logits.detach().softmax(dim=-1).mul_(logps.detach()).sum(dim=-1)
     return target_logps, entropies
 
 
@@ -53,11 +45,14 @@ class PackedTrainer(GRPOTrainer):
     It must see one process, since the number of packs varies: the gradients of several ranks are added up outside it.
     """
 
-    args: PackedConfig
     model: Any
     num_generations: int
     _loss_mask: Tensor | None = None
     """The pack's tokens that have a loss, which TRL does not hand to the forward pass."""
+
+    def __init__(self, policy: Policy, *arguments: Any, **options: Any) -> None:
+        super().__init__(policy.model, *arguments, **options)
+        self.policy = policy
 
     def _passes(self, inputs: dict[str, Any]) -> list[list[int]]:
         """The indices of the rows in each pass. One with no advantage has no gradient, so tied groups are in none."""
@@ -66,10 +61,14 @@ class PackedTrainer(GRPOTrainer):
         rows = _unpadded_rows(ids, mask, inputs["completion_ids"].shape[1])
         with_advantage = inputs["advantages"].nonzero()[:, 0].tolist()
         order = sorted(with_advantage, key=rows.__getitem__)
-        if can_pack(self.model):
-            sequences = [rows[index].inputs for index in order]
-            return [order[part] for part in pack_slices(sequences, self.args.pass_tokens)]
+        hardware = self.policy.hardware
+        sequences = [rows[index].inputs for index in order]
+        if isinstance(self.policy.in_process, FastEngine):
+            parts = pack_slices(sequences, hardware.train_tokens, strict=hardware.strict_packs)
+            return [order[part] for part in parts]
         size = self.num_generations
+        if hardware.strict_packs:
+            size = min(size, max(1, hardware.train_tokens // ids.shape[1]))
         return [order[start : start + size] for start in range(0, len(order), size)]
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Tensor:
@@ -92,22 +91,22 @@ class PackedTrainer(GRPOTrainer):
     ) -> Any:
         """Do as TRL does, in a packed pass, and only for the tokens that have a loss. The others get zeros."""
         loss_mask = self._loss_mask
-        if loss_mask is None or not can_pack(model):
+        engine = self.policy.in_process
+        if loss_mask is None or not isinstance(engine, FastEngine):
             return super()._get_per_token_logps_and_entropies(
                 model, input_ids, attention_mask, logits_to_keep, *args, **kwargs
             )
         rows = _unpadded_rows(input_ids, attention_mask, logits_to_keep)
         targets = input_ids[:, -logits_to_keep:][loss_mask]
         row_masks = [mask[: len(row.target)] for row, mask in zip(rows, loss_mask.tolist(), strict=True)]
-        logps, entropies = _logps_and_entropies(packed_logits(model, rows, row_masks), targets, self.temperature)
+        logps, entropies = _logps_and_entropies(engine.masked_logits(rows, row_masks), targets, self.temperature)
         zeros = logps.new_zeros(loss_mask.shape)
         return zeros.masked_scatter(loss_mask, logps), zeros.masked_scatter(loss_mask, entropies), None
 
 
 def arguments(policy: Policy, config: TrainConfig, seed: int, folder: Path) -> GRPOConfig:
     """The arguments of `PackedTrainer`, with TRL's own saving, logging and shuffling switched off."""
-    args = PackedConfig(
-        pass_tokens=policy.hardware.train_tokens,
+    args = GRPOConfig(
         output_dir=str(folder),
         max_steps=config.steps,
         learning_rate=config.learning_rate,
@@ -121,7 +120,7 @@ def arguments(policy: Policy, config: TrainConfig, seed: int, folder: Path) -> G
         loss_type="dapo",
         use_cpu=policy.hardware.device == "cpu",
         bf16=False,  # the weights already have the hardware's dtype; autocast would make training differ from the gate
-        activation_checkpointing=policy.hardware.checkpointing and not can_pack(policy.model),
+        activation_checkpointing=policy.hardware.checkpointing and not isinstance(policy.in_process, FastEngine),
         pad_to_multiple_of=None,
         shuffle_dataset=False,
         dataloader_pin_memory=False,

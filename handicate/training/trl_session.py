@@ -28,7 +28,7 @@ class TrlSession:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message=".*rollout_func")
             self.trainer: Any = PackedTrainer(
-                model=policy.model,
+                policy,
                 processing_class=policy.codec.tokenizer,
                 args=args,
                 train_dataset=Dataset.from_dict({"prompt": [""]}),  # it must have one, and never reads it

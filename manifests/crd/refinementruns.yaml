@@ -122,6 +122,36 @@ spec:
                         - transformers
                         - vllm
                         description: The default, unless the preset sets one, is "auto".
+                      fast_paths:
+                        type: boolean
+                        description: The default, unless the preset sets one, is true.
+                      device:
+                        type: string
+                        enum:
+                        - auto
+                        - cpu
+                        - cuda
+                        - mps
+                        description: The default, unless the preset sets one, is "auto".
+                      dtype:
+                        type: string
+                        enum:
+                        - auto
+                        - bf16
+                        - fp32
+                        description: The default, unless the preset sets one, is "auto".
+                      quantize:
+                        type: string
+                        enum:
+                        - auto
+                        - none
+                        - 4bit
+                        description: The default, unless the preset sets one, is "auto".
+                      memory_gb:
+                        type: number
+                        minimum: 0
+                        exclusiveMinimum: true
+                        nullable: true
                       url:
                         type: string
                         minLength: 1
@@ -147,6 +177,20 @@ spec:
                       trust_remote_code:
                         type: boolean
                         description: The default, unless the preset sets one, is false.
+                      dtype:
+                        type: string
+                        enum:
+                        - auto
+                        - bf16
+                        - fp32
+                        description: The default, unless the preset sets one, is "auto".
+                      quantize:
+                        type: string
+                        enum:
+                        - auto
+                        - none
+                        - 4bit
+                        description: The default, unless the preset sets one, is "auto".
                       url:
                         type: string
                         minLength: 1

@@ -1,8 +1,9 @@
-"""The fast paths give what stock TRL and transformers give. With a GPU these run there, in fp32 and in bf16."""
+"""The fast paths give what stock TRL and transformers give, in fp32 and in bf16. With a GPU these run there."""
 
 import dataclasses
 import logging
 import random
+from contextlib import nullcontext
 from functools import cache, partial
 from types import SimpleNamespace
 
@@ -20,9 +21,9 @@ from trl import GRPOTrainer
 from benchmarks.random_models import random_judge, random_policy, shape, words
 from handicate.config.schema import PolicyConfig, TrainConfig
 from handicate.models.batching import packs
-from handicate.models.engines.fast import attention, compiling, network
+from handicate.models.engines.fast import attention, compiling, network, tape
 from handicate.models.engines.fast.engine import FastEngine
-from handicate.models.engines.fast.network import Network, can_pack
+from handicate.models.engines.fast.network import Network
 from handicate.models.engines.fast.prefixes import PrefixCache
 from handicate.models.engines.fast.static_cache import StaticBatch
 from handicate.models.engines.fast.t5 import T5Batch
@@ -34,7 +35,7 @@ from handicate.rewards.judge.backend import from_labels
 from handicate.training.trainer import PackedTrainer, arguments
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*rollout_func")
-DTYPES = [torch.float32, torch.bfloat16] if torch.cuda.is_available() else [torch.float32]
+DTYPES = [torch.float32, torch.bfloat16]
 SETTINGS = {
     "llama": {"attention_bias": True, "mlp_bias": True},
     "qwen2": {"tie_word_embeddings": True},
@@ -65,7 +66,7 @@ def machine(request, hardware):
 def policy(request, machine):
     made = random_policy(tiny(request.param), machine, PolicyConfig(max_new_tokens=24, engine="transformers"))
     disturb(made.model, ("lora_B", "bias", "norm"))
-    assert can_pack(made.model) == isinstance(made.engine, FastEngine) == (request.param != "mistral")
+    assert isinstance(made.engine, FastEngine) == (request.param != "mistral"), made.choice.why_plain
     return made
 
 
@@ -116,7 +117,12 @@ def one_step(kind, policy, folder, rewards, multi_turn):
     args.max_grad_norm = 0  # clipping would hide a gradient of the wrong size
     start, tasks = policy.adapter(), Dataset.from_dict({"prompt": list(prompts)})
     trainer = Watched(
-        policy.model, lambda **_: rewards, args, tasks, processing_class=policy.codec.tokenizer, rollout_func=play
+        policy if kind is PackedTrainer else policy.model,
+        lambda **_: rewards,
+        args,
+        tasks,
+        processing_class=policy.codec.tokenizer,
+        rollout_func=play,
     )
     with register_optimizer_step_pre_hook(record):
         loss = trainer.train().training_loss
@@ -172,14 +178,14 @@ def test_packs_are_cut_between_groups_and_never_after_a_long_shared_prefix():
     assert list(packs(turns, 100)) == [turns]
 
 
-@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=9), max_size=12), st.integers(1, 30))
-def test_packs_hold_every_row_and_keep_to_their_bound(contexts, limit):
+@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=9), max_size=12), st.integers(1, 30), st.booleans())
+def test_packs_hold_every_row_and_keep_to_their_bound(contexts, limit, strict):
     rows = [Row(context, [0]) for context in sorted(contexts)]
-    made = list(packs(rows, limit))
+    made = list(packs(rows, limit, strict=strict))
     assert [row for pack in made for row in pack] == rows and all(made)
     for pack in made:
         nodes = {tuple(row.context[: end + 1]) for row in pack for end in range(len(row.context))}
-        assert len(nodes) <= max(limit, 5 * max(len(row.context) for row in pack))
+        assert len(nodes) <= max(limit, (1 if strict else 5) * max(len(row.context) for row in pack))
 
 
 @torch.no_grad()
@@ -222,6 +228,33 @@ def test_turns_that_extend_remembered_prompts_have_their_own_logits(policy, memo
                 rows = [rows[row] for row in chosen]
             rows = [row + tokens(rng, 1, 1) for row in rows]
             batch.feed(torch.tensor([row[-1] for row in rows], device=device))
+
+
+@pytest.mark.parametrize("remember", [False, True])
+@pytest.mark.parametrize("memory", [0, 40_000, 10**7])
+@pytest.mark.parametrize("policy", ["llama", "qwen3"], indirect=True)
+def test_training_on_what_was_just_generated_takes_its_products_from_the_tape(policy, monkeypatch, memory, remember):
+    rng, read, reads = random.Random(6), tape.Tape.read, []
+    monkeypatch.setattr(tape.Tape.__init__, "__defaults__", (memory,))
+    monkeypatch.setattr(tape.Tape, "read", lambda *given: reads.append(1) or read(*given))
+    policy.codec.stops.update({5, 11, 17, 23, 29, 35})  # so that rows leave the batch
+    prompts = [[2, 9, 9, *tokens(rng, 0, 6)] for _ in range(3)]
+    weights = [weight for weight in policy.model.parameters() if weight.requires_grad]
+
+    def gradient(logits):
+        return torch.cat([part.flatten() for part in torch.autograd.grad(logits.float().logsumexp(-1).sum(), weights)])
+
+    with policy.in_process.taping():
+        with policy.remembering() if remember else nullcontext():
+            first = policy.generate(prompts, Sampling(4, temperature=1.0))
+            prompts = [[*prompt, *ids, 7, 8] for prompt, (ids,) in zip(prompts, first, strict=True)]
+            groups = policy.generate(prompts, Sampling(12, samples=4, temperature=1.0))
+        rows = sorted(Row(prompt, ids) for prompt, group in zip(prompts, groups, strict=True) for ids in group)
+        taped = policy.in_process.masked_logits(rows, [[True] * len(row.target) for row in rows])
+    alone = torch.cat([plain_logits(policy, row.inputs)[-len(row.target) :] for row in rows])
+    assert bool(reads) == (memory == 10**7 and policy.model.device.type == "cpu")
+    assert_same(policy, taped, alone)
+    assert_same(policy, gradient(taped), gradient(alone))
 
 
 @pytest.mark.parametrize("policy", ["qwen2"], indirect=True)
@@ -313,7 +346,7 @@ def test_flash_attention_is_tried_once_and_left_if_it_fails_or_disagrees(policy,
     assert torch.equal(seeds, torch.get_rng_state())
 
 
-@pytest.mark.skipif(torch.bfloat16 not in DTYPES, reason="needs a GPU")
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize(("size", "works"), [(16, True), (64, True), (128, True), (100, False), (512, False)])
 def test_a_gpu_takes_flash_attention_for_the_head_sizes_that_it_supports(size, works):
     assert attention._flash_works(torch.device("cuda"), torch.bfloat16, 16, 2, size) == works

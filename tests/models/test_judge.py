@@ -63,7 +63,7 @@ def test_written_tasks_are_grounded_and_show_the_passage_only_open_book(judge, s
 
 
 def test_progress_moves_with_each_pass_and_counts_every_prompt(flan, monkeypatch):
-    monkeypatch.setattr(flan, "budget", 8)
+    monkeypatch.setattr(flan.engine, "budget", 8)
     scored, written, prompts = [], [], ["Is ice cold?", "Is fire cold?", "Too long. " * 500]
     flan.verdicts(prompts, scored.append)
     flan.write(prompts, 2, 0.0, 0, written.append)

@@ -7,7 +7,7 @@ from helpers import DOCUMENTS, user
 from transformers import AutoModelForCausalLM
 
 from benchmarks.random_models import shape
-from handicate.models.engines.choose import in_process_engine
+from handicate.models.engines.fast.engine import FastEngine
 from handicate.models.loading import Codec
 from handicate.models.sampling import Sampling
 from handicate.records import Turn
@@ -23,13 +23,13 @@ def generated(model, prompt, limit, stops):
 def test_an_encoder_decoder_matches_generate_too(flan):
     prompts = [flan.codec.prompt(user(text)) for text in ("Is ice cold?", f"{DOCUMENTS[1]}\nWhat is it made from?")]
     expected = [[generated(flan.model, prompt, 10, flan.codec.stops)] for prompt in prompts]
-    assert in_process_engine(flan.model, flan.codec.stops, budget=999).generate(prompts, Sampling(10)) == expected
+    assert flan.engine.generate(prompts, Sampling(10)) == expected
 
 
 def test_samples_follow_the_models_distribution_and_the_seed():
     torch.manual_seed(0)
     model = AutoModelForCausalLM.from_config(shape("llama", 2, 32, 48, 4, 2, vocab_size=20, initializer_range=0.3))
-    engine = in_process_engine(model, set(), budget=10**6)
+    engine = FastEngine(model, set(), budget=10**6)
     sampling = Sampling(1, samples=4000, temperature=1.5, seed=1)
     (drawn,) = engine.generate([[1, 2]], sampling)
     expected = (model(torch.tensor([[1, 2]])).logits[0, -1] / 1.5).softmax(-1).detach()

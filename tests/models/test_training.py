@@ -60,7 +60,7 @@ def test_a_grpo_step_has_stock_trls_gradient(policy, grpo, monkeypatch, checkpoi
     config = ONE_STEP.model_copy(update={"prompts_per_step": 1 if checkpointing else 2})
     monkeypatch.setattr(policy, "hardware", dataclasses.replace(policy.hardware, checkpointing=checkpointing))
     with register_optimizer_step_pre_hook(record):
-        for trainer in (trl_session.PackedTrainer, GRPOTrainer):
+        for trainer in (trl_session.PackedTrainer, lambda policy, **options: GRPOTrainer(policy.model, **options)):
             monkeypatch.setattr(trl_session, "PackedTrainer", trainer)
             policy.use(None)
             grpo(EASY, config)

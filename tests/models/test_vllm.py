@@ -1,4 +1,4 @@
-"""Rollouts through vLLM, against stand-ins and its published contracts. vLLM itself is never run."""
+"""Rollouts through vLLM, against stand-ins and its published contracts. tests/real_vllm runs vLLM itself."""
 
 import dataclasses
 import json
@@ -6,20 +6,23 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
 import jsonschema
 import pytest
 import torch
+import vllm_contract
 import vllm_stand_in
 from control_plane import wait_for
-from helpers import POLICY, user, write_project
+from helpers import POLICY, PROMPTS, user, write_jsonl, write_project
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import free_port, http_server
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
+from benchmarks.random_models import random_policy, shape
 from handicate import loop
 from handicate.config.load import load_config
 from handicate.config.schema import PolicyConfig
@@ -28,6 +31,7 @@ from handicate.models.engines.choose import engine_name
 from handicate.models.engines.engine import InProcessEngine
 from handicate.models.engines.vllm import connection, process
 from handicate.models.engines.vllm.client import request
+from handicate.models.engines.vllm.engine import LocalModel
 from handicate.models.hub import ModelRef
 from handicate.models.policy import Policy
 from handicate.models.sampling import Sampling
@@ -111,7 +115,7 @@ def test_greedy_tokens_are_those_of_transformers_as_the_adapter_changes(served, 
         assert answers[-1] == plain.generate(prompts, Sampling(6))
         assert served.generate(prompts[:1], Sampling(6, samples=2)) == [answers[-1][0] * 2]
     assert answers[0] != answers[1] != answers[2]
-    assert len(server.used_names) == 4  # one load for each change, and none between
+    assert len(server.used_names) == 5  # the self-check's, then one for each change and none between
     (kept,) = (tmp_path / "adapters").iterdir()
     assert list(server.adapters) == [kept.name]
     assert (kept / "adapter_model.safetensors").read_bytes() == served.adapter().weights
@@ -162,6 +166,87 @@ def test_a_server_that_ignores_the_adapter_gives_no_scores(served, server, promp
             served.generate(prompts, Sampling(6))
 
 
+@pytest.mark.parametrize("check", vllm_contract.CHECKS, ids=lambda check: check.__name__)
+def test_the_stand_in_behaves_as_vllm_does(check, server, plain, tmp_path):
+    check(vllm_contract.Probe(server.url, plain, tmp_path))
+
+
+@pytest.fixture(scope="module")
+def other_weights(folder, tmp_path_factory):
+    """The same model after a little more training."""
+    model, path = LlamaForCausalLM.from_pretrained(folder), tmp_path_factory.mktemp("other")
+    for weight in model.parameters():
+        weight.data += 0.05 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(0))
+    model.save_pretrained(path)
+    return str(path)
+
+
+@pytest.mark.parametrize("fault", ["weights", "ignores_adapters"])
+def test_a_server_that_disagrees_is_left_before_it_is_used(server, make_policy, other_weights, fault, monkeypatch):
+    setattr(server, fault, other_weights)
+    warnings = []
+    monkeypatch.setattr(connection.log, "warning", lambda text, *values: warnings.append(text % values))
+    policy = make_policy(url=server.url)
+    before = policy.adapter()
+    assert policy.engine is policy.in_process and "does not answer as" in warnings[0]
+    assert policy.adapter() == before and not server.adapters
+    with pytest.raises(InputError, match="does not answer as"):
+        connect(make_policy(url=server.url, engine="vllm"))
+
+
+@pytest.mark.parametrize("wrong", ["name", "weights"])
+def test_a_run_on_a_server_with_the_wrong_model_never_starts(server, folder, other_weights, tmp_path, cli, wrong):
+    server.weights = other_weights
+    server.folder = other_weights if wrong == "name" else server.folder
+    policy = {"model": str(folder), "url": server.url, "engine": "vllm"}
+    settings = {"policy": policy, "corpus.source": None, "prompts.source": "prompts.jsonl", "judge.enabled": False}
+    project = write_project(tmp_path, settings)
+    write_jsonl(tmp_path / "prompts.jsonl", PROMPTS[:3])
+    for command in ("run", "doctor"):
+        result = cli(command, project)
+        assert result.code and ("serves" if wrong == "name" else "does not answer as") in result.err + result.out
+    assert not (tmp_path / "store" / "ledger.json").exists()
+
+
+def test_a_prompt_near_the_limit_and_a_high_temperature_each_name_their_own_cure(server, make_policy):
+    server.context = 40
+    policy = make_policy(url=server.url)
+    assert len(policy.generate([[7] * 34], Sampling(6, temperature=2.0))) == 1
+    for length in (35, 45):
+        with pytest.raises(InputError, match=f"room for 40 tokens.*need {length + 6}.*--max-model-len"):
+            policy.generate([[7] * length], Sampling(6))
+    with pytest.raises(InputError, match=r"no temperature over 2.*train\.temperature"):
+        policy.generate([[7]], Sampling(6, temperature=2.5))
+    policy.engine.close()
+
+
+def test_the_processes_of_one_torchrun_share_an_adapter_on_the_server(server, make_policy, prompts, monkeypatch):
+    monkeypatch.setenv("TORCHELASTIC_RUN_ID", "one")
+    ranks = [make_policy(url=server.url) for _ in range(2)]
+    answers = []
+    for seed in (1, 2):
+        for policy in ranks:
+            train(policy, seed)
+            answers.append(policy.generate(prompts, Sampling(6)))
+            assert len(server.adapters) == 1
+    assert answers[0] == answers[1] != answers[2] == answers[3]
+    for policy in ranks:
+        policy.engine.close()
+    assert not server.adapters
+
+
+def test_a_mixture_of_experts_is_served_at_the_rank_and_in_the_layout_that_peft_gives_it(hardware, shared):
+    experts = shape("qwen3_moe", 2, 64, 96, 4, 2, vocab_size=64, num_experts=4, num_experts_per_tok=2)
+    policy = random_policy(experts, hardware, PolicyConfig())
+    local = LocalModel(policy.ref, policy.model, policy.codec, policy.adapter)
+    ranks = {module.r["default"] for module in policy.model.modules() if hasattr(module, "lora_A")}
+    assert local.highest_rank == max(ranks) == 32 and local.adapts_experts
+    _, *flags = process.arguments(policy.ref, local.highest_rank, 0.3, experts=True)
+    known = json.loads((shared / "contracts" / "vllm-0.35.0-serve-flags.json").read_text())
+    assert {"--max-lora-rank=32", "--enable-mixed-moe-lora-format"} <= set(flags)
+    assert {flag.partition("=")[0] for flag in flags} <= set(known)
+
+
 def test_an_answer_that_the_server_cut_short_is_an_error(served, server, prompts):
     server.token_limit = 3
     with pytest.raises(HandicateError, match="--generation-config vllm"):
@@ -194,6 +279,7 @@ def test_a_server_that_keeps_losing_the_adapter_is_named_as_the_cause(served, se
 
 
 def test_an_unwritable_adapter_folder_is_named(served, tmp_path):
+    (tmp_path / "adapters").rmdir()
     (tmp_path / "adapters").write_text("a file")
     with pytest.raises(HandicateError, match=r"policy\.adapter_dir: cannot write"):
         served.engine.load_adapter()
@@ -226,6 +312,9 @@ def test_auto_takes_vllm_only_where_it_can_run(hardware, make_policy, monkeypatc
     monkeypatch.setattr(connection, "find_spec", lambda name: object())
     assert [connection.wanted(PolicyConfig(), machine) for machine in (gpu, old_gpu, cpu)] == [True, False, False]
     assert not connection.wanted(PolicyConfig(engine="transformers"), gpu)
+    assert not connection.wanted(PolicyConfig(fast_paths=False), gpu)
+    assert not connection.wanted(PolicyConfig(), dataclasses.replace(gpu, room_for_vllm=False))
+    assert not connection.wanted(PolicyConfig(), dataclasses.replace(gpu, is_4bit=True))
     monkeypatch.setattr(connection, "find_spec", lambda name: None)
     assert not connection.wanted(PolicyConfig(), gpu)
     with pytest.raises(InputError, match=r"policy\.engine: .*not installed"):
@@ -285,16 +374,21 @@ def test_own_servers_flags_are_vllms(shared):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [("start", "No memory for the cache"), ("/v1/load_lora_adapter", "HTTP 500")]
+    ("fault", "cause"),
+    [("start", "No memory for the cache"), ("/v1/load_lora_adapter", "HTTP 500"), ("adapters", "does not answer as")],
 )
-def test_auto_falls_back_and_says_why_but_vllm_stops(beside, make_policy, monkeypatch, fault, cause):
+def test_auto_falls_back_and_says_why_but_vllm_stops(beside, make_policy, monkeypatch, fault, cause, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path.parent))
     monkeypatch.setenv("STAND_IN_FAULT", fault)
     warnings = []
     monkeypatch.setattr(connection.log, "warning", lambda text, *values: warnings.append(text % values))
     assert isinstance(connect(make_policy()), InProcessEngine)
     assert cause in warnings[0] and ended(beside()["pid"])
-    with pytest.raises(InputError, match=cause):
-        connect(make_policy(engine="vllm"))
+    if fault == "start":
+        assert Path(warnings[0].partition("Its log is in ")[2][:-1]).read_text().startswith(vllm_stand_in.FAILED_START)
+    if fault != "adapters":  # that stand-in takes seconds to start
+        with pytest.raises(InputError, match=cause):
+            connect(make_policy(engine="vllm"))
 
 
 def test_own_server_does_not_outlive_a_killed_trainer(tmp_path):

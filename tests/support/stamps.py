@@ -7,6 +7,8 @@ FREE_TO_CHANGE = {
     *("store", "discard_raw", "publish.repo", "publish.private"),
     *("train.gpus", "train.checkpoint_seconds", "train.report_to", "train.log_dir"),
     *("policy.engine", "policy.url", "policy.adapter_dir", "policy.trust_remote_code", "judge.trust_remote_code"),
+    *("policy.device", "policy.memory_gb", "policy.fast_paths", "policy.dtype", "policy.quantize"),
+    *("judge.dtype", "judge.quantize"),
     *("judge.concurrency", "judge.timeout", "judge.retries", "judge.api_key_env"),
     *("judge.patience", "policy.patience"),
     *("judge.max_unscored", "reward.max_unscored"),

@@ -1,6 +1,6 @@
-"""Stand-ins for `vllm serve`, which needs a GPU. They follow vLLM 0.35's source where Handicate could go wrong.
+"""A stand-in for `vllm serve`. `vllm_contract.py` holds it and a real server to the same behaviour.
 
-As a program, this is the process that Handicate starts: it records how it was started, and generates nothing.
+As a program, this is the process that Handicate starts. It records how it was started.
 """
 
 import json
@@ -13,6 +13,11 @@ from pathlib import Path
 
 # What a server takes from the model's generation_config.json, for a request that leaves them out. These are Qwen2.5's.
 MODEL_DEFAULTS = {"temperature": 0.7, "top_k": 20, "top_p": 0.8, "repetition_penalty": 1.05}
+FAILED_START = """\
+(APIServer pid=1) ERROR [importing.py:9] ImportError: libcuda.so.1: cannot open shared object file
+(EngineCore pid=2) ERROR [core.py:5] ValueError: No memory for the cache blocks.
+(APIServer pid=1) RuntimeError: Engine core initialization failed. See root cause above. Failed core proc(s): {}
+"""
 
 
 class Server:
@@ -22,6 +27,9 @@ class Server:
         self.folder = str(folder)
         self.adapters = {}
         self.used_names = set()
+        self.context = 2048
+        self.weights = self.folder
+        """The folder that it really loads."""
         self.requests = []
         self.version = "0.35.0"
         self.key = None
@@ -51,18 +59,20 @@ class Server:
 
     def models(self):
         adapters = [{"id": name, "root": "/somewhere", "parent": "served"} for name in self.adapters]
-        return 200, {"data": [{"id": "served", "root": self.folder, "parent": None}, *adapters]}
+        return 200, {
+            "data": [{"id": "served", "root": self.folder, "parent": None, "max_model_len": self.context}, *adapters]
+        }
 
-    def load(self, lora_name, lora_path):
+    def load(self, lora_name, lora_path, is_3d_lora_weight=False):
         from peft import PeftModel
         from transformers import AutoModelForCausalLM
 
-        if lora_name in self.used_names:  # vLLM would accept one that was unloaded, and answer from a stale cache
+        if lora_name in self.adapters:
             return 400, {}
         if not Path(lora_path, "adapter_config.json").exists():
             return 404, {}
         self.used_names.add(lora_name)
-        base = AutoModelForCausalLM.from_pretrained(self.folder)
+        base = AutoModelForCausalLM.from_pretrained(self.weights)
         self.adapters[lora_name] = base if self.ignores_adapters else PeftModel.from_pretrained(base, lora_path).eval()
         return 200, "Success"
 
@@ -77,6 +87,9 @@ class Server:
         model = self.adapters.get(body["model"])
         if not model:
             return 404, {}
+        room = self.context - len(body["prompt"])
+        if room < 1 or settings["temperature"] > 2:
+            return 400, {}
         if not settings["temperature"] and body["n"] > 1:
             return 400, {"error": {"message": f"n must be 1 when using greedy sampling: {body['prompt']}"}}
         sampling = (
@@ -88,29 +101,36 @@ class Server:
                 torch.manual_seed(body["seed"] + index)
                 ids = model.generate(
                     input_ids=torch.tensor([body["prompt"]]),
-                    max_new_tokens=min(body["max_tokens"], self.token_limit),
-                    eos_token_id=body["stop_token_ids"]
-                    + ([] if body.get("ignore_eos") else [model.config.eos_token_id]),
+                    max_new_tokens=min(body["max_tokens"], self.token_limit, room),
+                    eos_token_id=[*body["stop_token_ids"], -1 if body.get("ignore_eos") else model.config.eos_token_id],
                     pad_token_id=0,
                     repetition_penalty=settings["repetition_penalty"],
                     do_sample=bool(sampling),
                     **sampling,
                 )[0, len(body["prompt"]) :]
-            choices.append({"index": index, "token_ids": ids.tolist() if body.get("return_token_ids") else None})
+            choice = {"index": index, "token_ids": ids.tolist() if body.get("return_token_ids") else None}
+            if body.get("logprobs") is not None:
+                logits = model(torch.tensor([body["prompt"] + ids.tolist()[:-1]])).logits[0, -len(ids) :]
+                choice["logprobs"] = {"token_logprobs": logits.log_softmax(-1)[range(len(ids)), ids].tolist()}
+            choices.append(choice)
         return 200, {"choices": choices}
 
 
 def main(record, model, *flags):
     Path(record).write_text(json.dumps({"pid": os.getpid(), "flags": flags, "environment": dict(os.environ)}))
     if os.environ.get("STAND_IN_FAULT") == "start":
-        sys.exit("(EngineCore) ERROR ValueError: No memory for the cache blocks.\nRuntimeError: Engine core failed.")
+        sys.exit(FAILED_START)
+    server = Server(model)
+    server.ignores_adapters = os.environ.get("STAND_IN_FAULT") == "adapters"
 
     class Handler(BaseHTTPRequestHandler):
         def serve(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            self.send_response(500 if os.environ.get("STAND_IN_FAULT") == self.path else 200)
+            data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            is_broken = os.environ.get("STAND_IN_FAULT") == self.path
+            status, reply = (500, b"{}") if is_broken else server.respond(self, data)
+            self.send_response(status)
             self.end_headers()
-            self.wfile.write(json.dumps({"version": "0.35.0", "data": [{"id": model, "root": model}]}).encode())
+            self.wfile.write(reply)
 
         do_GET = do_POST = serve
 

@@ -68,6 +68,15 @@ class InProcessEngine(Engine):
     def target_logits(self, rows: Sequence[Row]) -> list[Tensor]:
         """For each row, the logits that predict its target tokens, as [token, vocabulary]. The model must be causal."""
 
+    def taping(self) -> AbstractContextManager[None]:
+        """A context in which training may reuse the work of generation. The weights must not change in it."""
+        return nullcontext()
+
+    def _batches(self, prompts: Sequence[list[int]], sampling: Sampling) -> Iterator[list[int]]:
+        """The indices of the prompts that are generated together."""
+        extra = sampling.max_tokens - self._stored_once(prompts)
+        return by_length(prompts, self.budget // sampling.samples, extra)
+
     def _stored_once(self, prompts: Sequence[list[int]]) -> int:
         """How many first tokens a batch keeps for all its rows together, so that they do not count in each."""
         return 0
@@ -78,9 +87,8 @@ class InProcessEngine(Engine):
     ) -> list[list[list[int]]]:
         generator = torch.Generator(self.model.device).manual_seed(sampling.seed)
         samples = sampling.samples
-        extra = sampling.max_tokens - self._stored_once(prompts)
         groups: list[list[list[int]]] = [[] for _ in prompts]
-        for indices in by_length(prompts, self.budget // samples, extra):
+        for indices in self._batches(prompts, sampling):
             chosen = [prompts[index] for index in indices]
             # A variable for the batch would keep its cache alive while the next is allocated.
             completions = decode(self.prefill(chosen, sampling.max_tokens), sampling, self.stops, generator)

@@ -1,11 +1,14 @@
 """The engine for any causal or encoder-decoder model, through the model's own forward pass."""
 
 import inspect
-from collections.abc import Sequence
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from handicate.models.engines.decoding import Batch
@@ -29,6 +32,17 @@ class TransformersEngine(InProcessEngine):
             self.model.train()
         return groups
 
+    def _batches(self, prompts: Sequence[list[int]], sampling: Sampling) -> Iterator[list[int]]:
+        """Prompts share a batch only if they pass the rotary embedding's switch at the same step, or never do."""
+        switch = _rotary_switch(self.model)
+        groups: defaultdict[int, list[int]] = defaultdict(list)
+        for index, prompt in enumerate(prompts):
+            steps_before = max(-1, min(switch - len(prompt), sampling.max_tokens))
+            groups[steps_before].append(index)
+        for group in groups.values():
+            for places in super()._batches([prompts[index] for index in group], sampling):
+                yield [group[place] for place in places]
+
     def prefill(self, prompts: Sequence[list[int]], room: int) -> Batch:
         if self.model.config.is_encoder_decoder:
             return EncoderDecoderBatch(self.model, prompts)
@@ -39,7 +53,7 @@ class TransformersEngine(InProcessEngine):
 
     def _row_logits(self, row: Row) -> Tensor:
         ids = torch.tensor([row.inputs], device=self.model.device)
-        logits: Tensor = self.model(input_ids=ids, use_cache=False).logits
+        logits: Tensor = self.model(input_ids=ids, use_cache=False, logits_to_keep=len(row.target)).logits
         return logits[0, -len(row.target) :]
 
 
@@ -50,19 +64,26 @@ class CausalBatch(Batch):
         self.model = model
         self.cache_keyword = _cache_keyword(model)
         self.cache: Any = None
-        self.mask = torch.zeros((len(prompts), 0), dtype=torch.long, device=model.device)
-        ids, mask = _padded(prompts, "left", model.device)
-        self._extend(ids, mask)
+        self.switch = _rotary_switch(model)
+        self.ids, self.mask = _padded(prompts, "left", model.device)
+        self._compute(self.ids)
 
     def select(self, rows: Tensor) -> None:
+        self.ids = self.ids[rows]
         self.mask = self.mask[rows]
         self.cache.reorder_cache(rows)
 
     def feed(self, tokens: Tensor) -> None:
-        self._extend(tokens[:, None], torch.ones_like(tokens)[:, None])
+        self.ids = torch.cat([self.ids, tokens[:, None]], dim=1)
+        self.mask = pad(self.mask, (0, 1), value=1)
+        if self.ids.shape[1] == self.switch + 1:  # the cached keys were turned by the other embedding
+            self.cache = None
+            self._compute(self.ids)
+        else:
+            self._compute(tokens[:, None])
 
-    def _extend(self, ids: Tensor, mask: Tensor) -> None:
-        self.mask = torch.cat([self.mask, mask], dim=1)
+    def _compute(self, ids: Tensor) -> None:
+        """Add the rows' last tokens to the cache."""
         positions = (self.mask.cumsum(dim=1) - 1).clamp(min=0)
         output = self.model(
             input_ids=ids,
@@ -103,6 +124,12 @@ class EncoderDecoderBatch(Batch):
         )
         self.cache = output[self.cache_keyword]
         self.logits = output.logits[:, -1]
+
+
+def _rotary_switch(model: Any) -> int:
+    """The length past which Phi-3's kind of model turns a whole batch by another rotary embedding."""
+    rotary = getattr(model.config, "rope_parameters", None) or {}
+    return int(rotary["original_max_position_embeddings"]) if rotary.get("rope_type") == "longrope" else sys.maxsize
 
 
 def _cache_keyword(model: Any) -> str:

@@ -34,7 +34,8 @@ class Judge:
     @property
     def digest(self) -> str:
         """Tells this judge from any other, for the audit in the ledger."""
-        return digest(self.config.model, self.config.url, self.config.extra_body, self.rubrics.digest)
+        precision = ["4bit"] if getattr(self.backend, "is_4bit", False) else []
+        return digest(self.config.model, self.config.url, self.config.extra_body, self.rubrics.digest, *precision)
 
     def probe(self) -> None:
         """Ask for one real verdict: a hung server still answers its health check."""

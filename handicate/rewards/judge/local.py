@@ -1,19 +1,18 @@
 """A judge in this process: a causal or an encoder-decoder model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 
 from handicate.errors import InputError
-from handicate.models.engines.choose import in_process_engine
+from handicate.models.engines.choose import Choice, in_process_engine
 from handicate.models.engines.engine import InProcessEngine
-from handicate.models.engines.fast.network import why_slow
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.loading import load
 from handicate.models.sampling import Sampling
-from handicate.progress import Advance, log, unseen
+from handicate.progress import Advance, unseen
 from handicate.records import Turn
 from handicate.rewards.judge.backend import CutOff, Failed, from_labels, label_of
 
@@ -24,24 +23,42 @@ T = TypeVar("T")
 class LocalJudge:
     """The judge's backend for a model that is loaded in this process."""
 
-    def __init__(self, ref: ModelRef, hardware: Hardware) -> None:
-        self.model, self.codec = load(ref, hardware)
-        reason = None if self.model.config.is_encoder_decoder else why_slow(self.model)
-        if reason:
-            log.info("%s judges on the slower path: %s.", ref.name, reason)
-        self.budget = hardware.decode_tokens
+    def __init__(self, ref: ModelRef, hardware: Hardware, make_room: Callable[[], None] = lambda: None) -> None:
+        """`make_room` is called each time before the weights are loaded."""
+        self.ref = ref
+        self.hardware = hardware
+        self._make_room = make_room
+        self._choice: Choice | None = self._load()
         self.batch = hardware.decode_tokens // 32
         self.is_chat = self.codec.is_chat
+        self.is_4bit = hardware.is_4bit
         vocabulary = self.codec.tokenizer.get_vocab()
         self._yes_tokens = _tokens_for("yes", vocabulary)
         self._no_tokens = _tokens_for("no", vocabulary)
         if not self._yes_tokens or not self._no_tokens:
             raise InputError(f"judge.model: {ref.name} has no single tokens for Yes and No. Use another judge.")
 
+    def _load(self) -> Choice:
+        self._make_room()
+        model, self.codec = load(self.ref, self.hardware)
+        return in_process_engine(self.ref.name, model, self.codec, self.hardware)
+
+    def release(self) -> None:
+        """Let go of the weights. They load again when next needed."""
+        self._choice = None
+
+    @property
+    def choice(self) -> Choice:
+        self._choice = self._choice or self._load()
+        return self._choice
+
     @property
     def engine(self) -> InProcessEngine:
-        """The engine that runs the model, in batches of `budget` tokens."""
-        return in_process_engine(self.model, self.codec.stops, self.budget)
+        return self.choice.engine
+
+    @property
+    def model(self) -> Any:
+        return self.engine.model
 
     def verdicts(self, prompts: Sequence[str], advance: Advance = unseen) -> list[float | Failed]:
         """Score each prompt by the chances that its reply begins with Yes and with No."""

@@ -206,7 +206,8 @@ def backward_cross_entropy(
     weighted = sorted((row, 1 / (len(example) * batch_size)) for example in examples for row in example)
     weights = (weight for _, weight in weighted)
     total = 0.0
-    for pack in packs([row for row, _ in weighted], policy.hardware.train_tokens):
+    hardware = policy.hardware
+    for pack in packs([row for row, _ in weighted], hardware.train_tokens, strict=hardware.strict_packs):
         losses = []
         for row, logits in zip(pack, policy.target_logits(pack), strict=True):
             targets = torch.tensor(row.target, device=logits.device)

@@ -87,6 +87,10 @@ class Grpo(GradientStage):
         return self.config.learning_rate
 
     def backward(self, step: int) -> dict[str, float]:
+        with self.policy.in_process.taping():
+            return self._draw_and_backward(step)
+
+    def _draw_and_backward(self, step: int) -> dict[str, float]:
         seed = derive_seed(self.seed, step) + self.processes.rank
         groups = self.draw_groups(self.processes.shard(self._tasks_for(step)), step, seed)
         all_groups = [group for gathered in self.processes.gather(groups) for group in gathered]
@@ -114,8 +118,10 @@ class Grpo(GradientStage):
         return [self.tasks[place % len(self.tasks)] for place in range(first, first + self.config.prompts_per_step)]
 
     def _scale_gradients(self, share: float) -> None:
+        if share == 1:
+            return
         for weight in self.policy.model.parameters():
-            if weight.grad is not None and share != 1:
+            if weight.grad is not None:
                 weight.grad *= share
 
     def after_step(self, step: int, gradient_norm: float) -> None:

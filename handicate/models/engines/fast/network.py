@@ -4,7 +4,9 @@ It computes what transformers and PEFT compute, from their weights, in fewer and
 training, verdicts, prefill and decoding all go through it, and differ only in which keys a token attends to.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,7 +16,10 @@ from torch.utils.checkpoint import checkpoint
 
 from handicate.models.engines.engine import base_of
 from handicate.models.engines.fast.compiling import CompiledOnGpu
-from handicate.models.engines.fast.weights import Layer, Projection, layer_weights
+from handicate.models.engines.fast.products import product
+from handicate.models.engines.fast.tape import Run, Tape, Track, replayed
+from handicate.models.engines.fast.weights import PROJECTIONS, Layer, Projection, layer_weights
+from handicate.models.hardware import free_on_gpu
 
 Attend = Callable[[int, Tensor, Tensor], Tensor]
 """(layer number, queries [token, head, dim], keys and values [token, 2, head, dim]) to a tensor like the queries."""
@@ -23,21 +28,17 @@ Attend = Callable[[int, Tensor, Tensor], Tensor]
 def why_slow(model: Any) -> str | None:
     """What keeps a model from this forward pass, and so from the fast engine. None if nothing does."""
     config = model.config
+    if getattr(config, "quantization_config", None):
+        return "it is quantized"
     if config.model_type not in ("llama", "qwen2", "qwen3"):
         return f"its architecture is {config.model_type}, not llama, qwen2 or qwen3"
     obstacles = {
         "it runs its own code": not type(base_of(model)).__module__.startswith("transformers."),
-        "it is quantized": getattr(config, "quantization_config", None),
         "it has sliding-window attention": getattr(config, "use_sliding_window", False),
         "its activation is not SiLU": config.hidden_act != "silu",
         "its rotary embedding changes with length": config.rope_parameters["rope_type"] in ("dynamic", "longrope"),
     }
     return next((reason for reason, found in obstacles.items() if found), None)
-
-
-def can_pack(model: Any) -> bool:
-    """Whether the model can take this forward pass, and so packed rows."""
-    return why_slow(model) is None
 
 
 class Network:
@@ -53,13 +54,39 @@ class Network:
         self.head_dim: int = self.body.layers[0].self_attn.head_dim
         self.layers = layer_weights(self.body.layers, self.config.rms_norm_eps)
 
+    def recording(self, tape: Tape | None, runs: Sequence[Run]) -> "Network":
+        """This network for one pass over the runs, whose products then go on the tape if it has room."""
+        if tape is None:
+            return self
+        width = sum(len(getattr(self.layers[0], name).weight) for name in PROJECTIONS)
+        if not tape.begin_pass(runs, len(self.layers) * width * self.dtype.itemsize):
+            return self
+        return self._with_each_projection(lambda part, track: part._replace(write=partial(tape.write, track)))
+
+    def replaying(self, tape: Tape | None, runs: Sequence[Run]) -> "Network":
+        """This network for one pass over the runs, with its products from the tape if that has them all."""
+        rows = tape.rows_of(runs) if tape else None
+        if tape is None or rows is None:
+            return self
+        return self._with_each_projection(lambda part, track: part._replace(read=partial(tape.read, track, rows)))
+
+    def _with_each_projection(self, change: Callable[[Projection, Track], Projection]) -> "Network":
+        """A copy with changed projections. The last layer stays, as it is not computed for every token."""
+        network = copy(self)
+        network.layers = list(self.layers)
+        for number, layer in enumerate(self.layers[:-1]):
+            changed: dict[str, Any] = {name: change(getattr(layer, name), (number, name)) for name in PROJECTIONS}
+            network.layers[number] = layer._replace(**changed)
+        return network
+
     def logits(self, tokens: Tensor, positions: Tensor, attend: Attend, wanted: Tensor | None = None) -> Tensor:
         """The logits that follow each token, or only those tokens that `wanted` indexes."""
         training = torch.is_grad_enabled()
         hidden = embedding(tokens, self.body.embed_tokens.weight.detach())
         # The first layer's input must be like the others', or it would be compiled on its own.
         hidden.requires_grad_(training and tokens.is_cuda)
-        cos, sin = (part.squeeze(0).clone() for part in self.body.rotary_emb(hidden, positions[None]))
+        cos, sin = (part[0, :, None].clone() for part in self.body.rotary_emb(hidden, positions[None]))
+        sin[..., : self.head_dim // 2].neg_()
 
         def run_layer(hidden: Tensor, number: int) -> Any:
             layer = self.layers[number]
@@ -76,7 +103,7 @@ class Network:
                 hidden = checkpoint(run_layer, hidden, number, use_reentrant=False)
             else:
                 hidden = run_layer(hidden, number)
-        return linear(_norm(hidden, self.body.norm.weight, self.config.rms_norm_eps), self.lm_head)
+        return product(_norm(hidden, self.body.norm.weight, self.config.rms_norm_eps), self.lm_head)
 
     def _short_of_memory(self, tokens: int, outputs: int) -> bool:
         """Whether the activations of `tokens` tokens and the logits of `outputs` would all but fill the GPU.
@@ -85,7 +112,7 @@ class Network:
         """
         if self.device.type != "cuda":
             return False
-        free = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        free = free_on_gpu()
         kept_per_token = len(self.layers) * (3 * self.config.intermediate_size + 8 * self.config.hidden_size)
         activation_bytes = tokens * kept_per_token * self.dtype.itemsize
         logit_bytes = outputs * len(self.lm_head) * 12
@@ -95,17 +122,15 @@ class Network:
 @CompiledOnGpu
 def _before_attention(hidden: Tensor, cos: Tensor, sin: Tensor, layer: Layer) -> tuple[Tensor, Tensor]:
     """A layer's queries, and its keys and values, as `Attend` takes them."""
-    head_dim = cos.shape[1]
+    head_dim = cos.shape[2]
     heads = _project(_norm(hidden, layer.attention_norm, layer.epsilon), layer.qkv).unflatten(1, (-1, head_dim))
     query_heads = layer.output.weight.shape[1] // head_dim
     key_heads = (heads.shape[1] - query_heads) // 2
-    queries, keys, values = heads.split([query_heads, key_heads, key_heads], dim=1)
+    turning, values = heads.split([query_heads + key_heads, key_heads], dim=1)
     if layer.head_norms:
-        query_norm, key_norm = layer.head_norms
-        queries = _norm(queries, query_norm, layer.epsilon)
-        keys = _norm(keys, key_norm, layer.epsilon)
-    queries = _rotate(queries, cos, sin)
-    keys = _rotate(keys, cos, sin)
+        parts = zip(turning.split([query_heads, key_heads], dim=1), layer.head_norms, strict=True)
+        turning = torch.cat([_norm(part, weight, layer.epsilon) for part, weight in parts], dim=1)
+    queries, keys = _rotate(turning, cos, sin).split([query_heads, key_heads], dim=1)
     return queries, torch.stack([keys, values], dim=1)
 
 
@@ -118,10 +143,14 @@ def _after_attention(hidden: Tensor, attended: Tensor, layer: Layer) -> Tensor:
 
 
 def _project(x: Tensor, projection: Projection) -> Tensor:
-    result = linear(x, projection.weight, projection.bias)
-    if projection.lora_a is None or projection.lora_b is None:
-        return result
-    return result.addmm_(linear(x, projection.lora_a), projection.lora_b.T)
+    if projection.read is not None:
+        return replayed(x, projection.weight, projection.lora_a, projection.lora_b, projection.read())
+    result = product(x, projection.weight, projection.bias)
+    if projection.lora_a is not None and projection.lora_b is not None:
+        result.addmm_(linear(x, projection.lora_a), projection.lora_b.T)
+    if projection.write is not None:
+        projection.write(result)
+    return result
 
 
 def _norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
@@ -129,6 +158,5 @@ def _norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
 
 
 def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    """Apply the rotary position embedding."""
-    first, second = x.chunk(2, dim=-1)
-    return x * cos[:, None] + torch.cat([-second, first], dim=-1) * sin[:, None]
+    """Apply the rotary position embedding. The first half of `sin` has been negated."""
+    return x * cos + x.roll(x.shape[2] // 2, dims=2) * sin

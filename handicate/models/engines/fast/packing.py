@@ -14,6 +14,7 @@ from torch import Tensor
 from handicate.models.batching import shared_length
 from handicate.models.engines.fast.attention import Span, SpanAttention
 from handicate.models.engines.fast.network import Network
+from handicate.models.engines.fast.tape import Run, Tape
 from handicate.models.rows import Row
 
 
@@ -26,15 +27,18 @@ class _Tree(NamedTuple):
     spans: list[Span]
     predicting: list[int]
     """For each target token of each row, the place of the token before it."""
+    runs: list[Run]
 
 
-def packed_logits(model: Any, rows: Sequence[Row], loss_masks: Sequence[Sequence[bool]] | None = None) -> Tensor:
+def packed_logits(
+    model: Any, rows: Sequence[Row], loss_masks: Sequence[Sequence[bool]] | None = None, tape: Tape | None = None
+) -> Tensor:
     """Compute in one pass the logits that predict the rows' target tokens, or only those that `loss_masks` mark."""
     tree = _merge(rows)
     wanted = tree.predicting
     if loss_masks:
         wanted = list(compress(wanted, chain.from_iterable(loss_masks)))
-    network = Network(model)
+    network = Network(model).replaying(tape, tree.runs)
     attention = SpanAttention(tree.spans, network)
 
     def attend(layer: int, queries: Tensor, pairs: Tensor) -> Any:
@@ -46,7 +50,7 @@ def packed_logits(model: Any, rows: Sequence[Row], loss_masks: Sequence[Sequence
 
 
 def _merge(rows: Sequence[Row]) -> _Tree:
-    tree = _Tree(tokens=[], positions=[], spans=[], predicting=[])
+    tree = _Tree(tokens=[], positions=[], spans=[], predicting=[], runs=[])
     previous: list[int] = []
     path: list[int] = []
     for row in rows:
@@ -60,6 +64,7 @@ def _merge(rows: Sequence[Row]) -> _Tree:
             carries_on = shared > 0 and path[shared - 1] == start - 1
             carried = tree.spans.pop().new if carries_on else 0
             tree.spans.append(Span(carried + new, path))
+        tree.runs.append((ids, new))
         tree.tokens.extend(ids[shared:])
         tree.positions.extend(range(shared, len(ids)))
         tree.predicting.extend(path[len(row.context) - 1 :])

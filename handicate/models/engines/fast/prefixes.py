@@ -8,6 +8,7 @@ from torch import Tensor
 
 from handicate.models.engines.fast.attention import Span, SpanAttention
 from handicate.models.engines.fast.network import Network
+from handicate.models.engines.fast.tape import Tape
 
 _ROOT = -1
 """The parent of a prompt's first token."""
@@ -25,9 +26,10 @@ class PrefixCache:
     """The place of each token, by its parent's place and its own id."""
 
     @torch.no_grad()
-    def __init__(self, model: Any, memory: int = 0) -> None:
+    def __init__(self, model: Any, memory: int = 0, tape: Tape | None = None) -> None:
         network = Network(model)
         self.network = network
+        self.tape = tape
         self.pass_tokens = 8192 if network.device.type == "cuda" else 1024
         self.pair_shape = torch.Size((2, network.config.num_key_value_heads, network.head_dim))
         token_bytes = len(network.layers) * self.pair_shape.numel() * network.dtype.itemsize
@@ -76,7 +78,8 @@ class PrefixCache:
 
     def _compute(self, prompts: Sequence[list[int]], spans: Sequence[Span], places: slice) -> Tensor:
         """Fill `places` with the spans' keys and values in one pass, and return the logits that follow each span."""
-        network = self.network
+        runs = [(prompt, span.new) for prompt, span in zip(prompts, spans, strict=True)]
+        network = self.network.recording(self.tape, runs)
         new_tokens = []
         for prompt, span in zip(prompts, spans, strict=True):
             for position in range(len(prompt) - span.new, len(prompt)):

@@ -70,8 +70,8 @@ def stored_once(prompts: Sequence[list[int]], device: torch.device) -> int:
 class StaticBatch(Batch):
     """The fast engine's batch, whose cache has room for `room` more tokens a row."""
 
-    prefix: Tensor
-    """The first tokens, which all rows share: [layer, token, key or value, head, dim]."""
+    prefix: list[tuple[Tensor, ...]]
+    """Each layer's keys and values of the first tokens, which all rows share: [query head, key head, token, dim]."""
     cache: Tensor
     """The tokens after them: [layer, row, slot, key or value, head, dim]."""
     captured: _Captured | None
@@ -79,9 +79,15 @@ class StaticBatch(Batch):
     def __init__(self, prefixes: PrefixCache, prompts: Sequence[list[int]], room: int) -> None:
         self.network = prefixes.network
         self.device = prefixes.network.device
+        self.tape = prefixes.tape
+        self.sequences = list(prompts)
+        """Each row's tokens. They are kept up only for a tape."""
         paths, self.logits = prefixes.read(prompts)
         self.shared = stored_once(prompts, self.device)
-        self.prefix = prefixes.pairs[:, paths[0][: self.shared]]
+        config = self.network.config
+        prefix = prefixes.pairs[:, paths[0][: self.shared]].permute(0, 2, 3, 1, 4).contiguous()[:, :, None]
+        group = config.num_attention_heads // config.num_key_value_heads
+        self.prefix = [pairs.unbind() for pairs in prefix.expand(-1, -1, group, -1, -1, -1)]
         self.used_slots = max(map(len, prompts)) - self.shared
         slots = (self.used_slots + room + 15) // 16 * 16
         places = []
@@ -94,10 +100,14 @@ class StaticBatch(Batch):
         self._set_rows(pairs.unflatten(1, (-1, slots)), torch.tensor(lengths, device=self.device))
 
     def select(self, rows: Tensor) -> None:
+        if self.tape:
+            self.sequences = [self.sequences[row] for row in rows.tolist()]
         self._set_rows(self.cache.index_select(1, rows), self.positions[rows])
 
     def feed(self, tokens: Tensor) -> None:
         self.tokens.copy_(tokens)
+        if self.tape:
+            self.sequences = [[*ids, token] for ids, token in zip(self.sequences, tokens.tolist(), strict=True)]
         if self.steps == PLAIN_STEPS and self.device.type == "cuda":
             self.captured = _recorder().capture(self._step)
         self.steps += 1
@@ -134,7 +144,8 @@ class StaticBatch(Batch):
             self.cache[layer].flatten(0, 1).index_copy_(0, places, pairs)
             return self._attend(layer, queries, mask)
 
-        return self.network.logits(self.tokens, self.positions, attend)
+        network = self.network.recording(self.tape, [(ids, 1) for ids in self.sequences])
+        return network.logits(self.tokens, self.positions, attend)
 
     def _attend(self, layer: int, queries: Tensor, mask: Tensor) -> Any:
         """Attend from each row's new token to the shared prefix and to the row's own cache."""
@@ -146,13 +157,10 @@ class StaticBatch(Batch):
                 return scaled_dot_product_attention(queries, keys, values, attn_mask=mask)
 
         # Attention over two parts is the mean of that over each, weighted by its share of the softmax's sum.
-        attend_with_log_sum = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+        # For the prefix, the rows stand as one sequence of queries for each head, so it is read once.
+        attend_with_log_sum = torch._scaled_dot_product_flash_attention_for_cpu
         own, own_log_sum = attend_with_log_sum(queries, keys, values, attn_mask=mask)
-        all_queries = queries.transpose(0, 1).flatten(1, 2)[None]
-        prefix_keys, prefix_values = self.prefix[layer].permute(1, 2, 0, 3).split(1)
-        shared, shared_log_sum = (
-            part[0].unflatten(1, (len(queries), -1)).transpose(0, 1)
-            for part in attend_with_log_sum(all_queries, prefix_keys, prefix_values)
-        )
-        prefix_share = (shared_log_sum - own_log_sum).sigmoid()[..., None].to(own.dtype)
-        return own.lerp(shared, prefix_share)
+        prefix_keys, prefix_values = self.prefix[layer]
+        shared, shared_log_sum = attend_with_log_sum(queries.permute(2, 1, 0, 3), prefix_keys, prefix_values)
+        prefix_share = (shared_log_sum.permute(2, 1, 0) - own_log_sum).sigmoid_()[..., None].to(own.dtype)
+        return own.lerp_(shared.permute(2, 1, 0, 3), prefix_share)

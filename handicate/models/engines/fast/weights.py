@@ -1,6 +1,6 @@
 """A Llama-family model's weights and its LoRA, arranged for fewer and larger matrix products."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -20,6 +20,13 @@ class Projection(NamedTuple):
     bias: Tensor | None
     lora_a: Tensor | None
     lora_b: Tensor | None
+    write: Callable[[Tensor], None] | None = None
+    """Given the output, if that is to go on a tape."""
+    read: Callable[[], Tensor] | None = None
+    """Gives the output, if a tape has it."""
+
+
+PROJECTIONS = ("qkv", "output", "gate_up", "down")
 
 
 class Layer(NamedTuple):
@@ -87,13 +94,17 @@ def _join(linears: Sequence[Any]) -> tuple[Tensor, Tensor | None]:
     if len(linears) == 1:
         return first.weight.detach(), None if first.bias is None else first.bias.detach()
     if first not in _joined or _joined[first][0].data_ptr() != first.weight.data_ptr():
-        weight = torch.cat([linear.weight.detach() for linear in linears])
-        views = weight.split([linear.out_features for linear in linears])
-        for linear, view in zip(linears, views, strict=True):
-            linear.weight.data = view
-        bias = None if first.bias is None else torch.cat([linear.bias.detach() for linear in linears])
+        weight = _as_views_of_one([linear.weight for linear in linears])
+        bias = None if first.bias is None else _as_views_of_one([linear.bias for linear in linears])
         _joined[first] = (weight, bias)
     return _joined[first]
+
+
+def _as_views_of_one(parameters: Sequence[Tensor]) -> Tensor:
+    whole = torch.cat([parameter.detach() for parameter in parameters])
+    for parameter, view in zip(parameters, whole.split(list(map(len, parameters))), strict=True):
+        parameter.data = view
+    return whole
 
 
 def _join_loras(groups: Sequence[Sequence[Any]], dtype: torch.dtype) -> tuple[Sequence[Tensor], Sequence[Tensor]]:

@@ -14,13 +14,15 @@ from handicate.outages import Patience, may_pass, retry_after
 
 KEY_VARIABLE = "HANDICATE_POLICY_API_KEY"
 DEADLINE_SECONDS = 900
+MAX_TEMPERATURE = 2.0
+_LORA_FLAGS = "--enable-lora, and a --max-lora-rank of at least train.lora_r, or twice that for a mixture of experts."
 CURES = {
-    ("/v1/load_lora_adapter", 400): "Start it with --enable-lora, and a --max-lora-rank of at least train.lora_r.",
+    ("/v1/load_lora_adapter", 400): f"Start it with {_LORA_FLAGS}",
     ("/v1/load_lora_adapter", 404): (
         "Start it with VLLM_ALLOW_RUNTIME_LORA_UPDATING=1, and set policy.adapter_dir to a folder that it sees too."
     ),
-    ("/v1/load_lora_adapter", 500): "It needs --enable-lora, and a --max-lora-rank of at least train.lora_r.",
-    ("/v1/completions", 400): "Its --max-model-len must hold the longest prompt and its answer.",
+    ("/v1/load_lora_adapter", 500): f"It needs {_LORA_FLAGS}",
+    ("/v1/completions", 400): "It must be vLLM 0.35. Its log says what it refused.",
     ("/v1/completions", 404): "It keeps losing the adapter, as it would with several replicas. Run only one.",
 }
 """What the user can do about a failed call, by its path and HTTP status."""
@@ -28,6 +30,10 @@ CURES = {
 
 class AdapterLostError(HandicateError):
     """The server does not know an adapter that it was given, as after a restart."""
+
+
+class RefusedError(HandicateError):
+    """The server answered a call with a failure."""
 
 
 def request(adapter: str, prompt: list[int], sampling: Sampling, seed: int, stops: Collection[int]) -> dict[str, Any]:
@@ -62,6 +68,8 @@ class Client:
         self.place = place
         self._patience = Patience(place, patience, "policy.patience")
         self._has_answered = False
+        self._context: int | None = None
+        """The server's --max-model-len, once it has been described."""
         # A kept connection can be closed by the server just as it is used again.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
         self._http = httpx2.Client(
@@ -106,7 +114,7 @@ class Client:
             raise InputError(f"{self.place} refuses the key. Set {KEY_VARIABLE} to the server's.")
         if not reply.is_success:  # its body may quote the prompt, so it is not shown
             cure = CURES.get((path, reply.status_code), "It must be vLLM 0.35. Its log may say more.")
-            failure = AdapterLostError if (path, reply.status_code) == ("/v1/completions", 404) else HandicateError
+            failure = AdapterLostError if (path, reply.status_code) == ("/v1/completions", 404) else RefusedError
             raise failure(f"{self.place} answered {path} with HTTP {reply.status_code}. {cure}")
         return reply
 
@@ -119,13 +127,30 @@ class Client:
             cards = self._call("/v1/models", timeout=30).json()["data"]
             base_cards = [card for card in cards if not card.get("parent")]
             names = {card[field] for card in base_cards for field in ("id", "root")}
+            self._context = base_cards[0].get("max_model_len") if base_cards else None
             version = self._call("/version", timeout=30).json()["version"]
             return str(version), names - {None}
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._not_vllm() from None
 
-    def load(self, name: str, folder: Path) -> None:
-        self._call("/v1/load_lora_adapter", {"lora_name": name, "lora_path": str(folder)})
+    def check_serves(self, model: str) -> str:
+        """See that the server has this model, and return its version."""
+        version, served = self.describe()
+        if model not in served:
+            raise InputError(
+                f"{self.place} serves {', '.join(sorted(served)) or 'no model'}, not {model}. "
+                "Start it with policy.model."
+            )
+        return version
+
+    def load(self, name: str, folder: Path, *, experts: bool = False) -> None:
+        """Load an adapter, unless another process has loaded one of this name. `experts` are in PEFT's layout."""
+        body = {"lora_name": name, "lora_path": str(folder), **({"is_3d_lora_weight": True} if experts else {})}
+        try:
+            self._call("/v1/load_lora_adapter", body)
+        except RefusedError:
+            if name not in self._call("/v1/models", timeout=30).text:
+                raise
 
     def unload(self, name: str) -> None:
         not_worth_a_wait = threading.Event()
@@ -142,6 +167,7 @@ class Client:
         abandoned: threading.Event | None = None,
     ) -> list[list[int]]:
         """Draw `sampling.samples` completions. One that ended by itself includes its stop token."""
+        self._check_possible(len(prompt), sampling)
         body = request(adapter, prompt, sampling, seed, stops)
         try:
             choices = self._call("/v1/completions", body, abandoned=abandoned).json()["choices"]
@@ -158,6 +184,30 @@ class Client:
         if sampling.temperature:
             return group
         return [list(group[0]) for _ in range(sampling.samples)]
+
+    def sample_with_logprobs(self, adapter: str, prompt: list[int], tokens: int) -> tuple[list[int], list[float]]:
+        """One completion at temperature 1, and each of its tokens' log-probability."""
+        body = request(adapter, prompt, Sampling(tokens, temperature=1.0), 0, ()) | {"logprobs": 0}
+        try:
+            (choice,) = self._call("/v1/completions", body).json()["choices"]
+            pairs = list(zip(choice["token_ids"], choice["logprobs"]["token_logprobs"], strict=True))
+            return [int(token) for token, _ in pairs], [float(logprob) for _, logprob in pairs]
+        except (ValueError, LookupError, TypeError):
+            raise self._not_vllm() from None
+
+    def _check_possible(self, prompt_tokens: int, sampling: Sampling) -> None:
+        """vLLM's own refusals may quote the prompt, and for want of room it shortens an answer without a word."""
+        if sampling.temperature > MAX_TEMPERATURE:
+            raise InputError(
+                f"{self.place} takes no temperature over {MAX_TEMPERATURE:g}, and this run needs "
+                f"{sampling.temperature:g}. Lower train.temperature, or set policy.engine to transformers."
+            )
+        needed = prompt_tokens + sampling.max_tokens
+        if self._context and needed > self._context:
+            raise InputError(
+                f"{self.place} has room for {self._context} tokens, and a prompt and its answer need {needed}. "
+                "Raise its --max-model-len, or lower policy.max_prompt_tokens or policy.max_new_tokens."
+            )
 
 
 def _is_whole(completion: list[int], max_tokens: int, stops: Collection[int]) -> bool:

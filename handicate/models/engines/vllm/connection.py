@@ -17,9 +17,18 @@ from handicate.progress import log
 
 def wanted(config: PolicyConfig, hardware: Hardware) -> bool:
     """Whether vLLM will be tried. It loads no model."""
-    if config.engine == "transformers":
+    if config.engine == "transformers" or not config.fast_paths:
         return False
-    return config.engine == "vllm" or config.url is not None or _obstacle(hardware) is None
+    if config.engine == "vllm" or config.url is not None:
+        return True
+    return _obstacle(hardware) is None and hardware.room_for_vllm
+
+
+def client_for(config: PolicyConfig) -> Client:
+    """The client of the server at policy.url."""
+    assert config.url is not None
+    place = f"policy.url: the server at {config.url}"
+    return Client(place, config.url, os.environ.get(KEY_VARIABLE), patience=config.patience)
 
 
 def connect(config: PolicyConfig, hardware: Hardware, local: LocalModel) -> VllmEngine | None:
@@ -27,16 +36,26 @@ def connect(config: PolicyConfig, hardware: Hardware, local: LocalModel) -> Vllm
     if not wanted(config, hardware):
         return None
     if config.url:
-        place = f"policy.url: the server at {config.url}"
-        client = Client(place, config.url, os.environ.get(KEY_VARIABLE), patience=config.patience)
-        return VllmEngine(client, local, config.url, config.adapter_dir)
-    try:
-        return _start_on_this_gpu(hardware, local)
-    except HandicateError as error:
-        if config.engine == "vllm":
-            raise InputError(f"policy.engine: cannot use vLLM: {error}. Mend that, or set it to auto.") from None
-        log.warning("Generating with transformers, as vLLM cannot be used: %s.", error)
-        return None
+        # torchrun's processes have the same weights. With an adapter each, the server would serve them in turn.
+        team = os.environ.get("TORCHELASTIC_RUN_ID")
+        engine = VllmEngine(client_for(config), local, config.url, config.adapter_dir, team)
+        fault = engine.fault()
+        if fault is None:
+            return engine
+        problem = f"the server at {config.url} {_disagreement(local, fault)}"
+    else:
+        try:
+            return _start_on_this_gpu(hardware, local)
+        except HandicateError as error:
+            problem = str(error).rstrip(".")
+    if config.engine == "vllm":
+        raise InputError(f"policy.engine: cannot use vLLM: {problem}. Mend that, or set it to auto.")
+    log.warning("Generating with transformers, as vLLM cannot be used: %s.", problem)
+    return None
+
+
+def _disagreement(local: LocalModel, fault: str) -> str:
+    return f"does not answer as {local.ref.name} does ({fault}). It must serve the same weights, and apply adapters"
 
 
 def _obstacle(hardware: Hardware) -> str | None:
@@ -45,6 +64,8 @@ def _obstacle(hardware: Hardware) -> str | None:
         return "vLLM is not installed (pip install '.[vllm]')"
     if not hardware.device.startswith("cuda") or hardware.dtype != torch.bfloat16:
         return "vLLM needs a GPU with bf16"
+    if hardware.is_4bit:
+        return "the policy has 4-bit weights, and vLLM would serve the whole ones"
     return None
 
 
@@ -60,11 +81,13 @@ def _start_on_this_gpu(hardware: Hardware, local: LocalModel) -> VllmEngine:
         raise HandicateError(obstacle)
     gpu, free, total = _gpu()
     share = process.memory_share(local.model.get_memory_footprint(), free, total)
-    flags = process.arguments(local.ref, local.model.peft_config["default"].r, share)
+    flags = process.arguments(local.ref, local.highest_rank, share, experts=local.adapts_experts)
     log.info("Starting vLLM on %.0f%% of the GPU. That takes a minute or more.", 100 * share)
     with ExitStack() as starting:
         client = starting.enter_context(process.serve(flags, gpu))
         engine = VllmEngine(client, local)
-        engine.load_adapter()  # a model whose LoRA vLLM cannot serve must fail while there is still a way back
+        fault = engine.fault()
+        if fault:
+            raise HandicateError(f"it {_disagreement(local, fault)}")
         engine.resources.push(starting.pop_all())
     return engine

@@ -8,7 +8,7 @@ import tempfile
 import threading
 import uuid
 import weakref
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -17,19 +17,21 @@ from typing import Any
 
 import torch
 
-from handicate.errors import HandicateError, InputError
+from handicate.errors import HandicateError
 from handicate.models.engines.engine import Engine
+from handicate.models.engines.self_check import trial_lora, trial_prompts
+from handicate.models.engines.vllm.agreement import greedy_fault, logprob_fault
 from handicate.models.engines.vllm.client import AdapterLostError, Client
 from handicate.models.hub import ModelRef
+from handicate.models.loading import Codec
 from handicate.models.sampling import Sampling
 from handicate.progress import Advance, log, unseen
-from handicate.records import Adapter, derive_seed
+from handicate.records import Adapter, derive_seed, digest
 
 SEQUENCES_IN_FLIGHT = 256
 MAX_RELOADS = 2
 CHECKED_ANSWERS = 8
-CHECKED_TOKENS = 32
-LOGIT_SLACK = 1.0  # several times what bf16's rounding moves a logit
+TRIAL_TOKENS = 8
 
 
 @dataclass(frozen=True)
@@ -38,31 +40,43 @@ class LocalModel:
 
     ref: ModelRef
     model: Any
-    stops: Collection[int]
+    codec: Codec
     adapter: Callable[[], Adapter]
     """Gives the LoRA's present weights, as PEFT's files."""
+
+    @property
+    def highest_rank(self) -> int:
+        """PEFT gives the experts of a mixture a higher rank than it is asked for."""
+        lora = self.model.peft_config["default"]
+        return int(max([lora.r, *lora.rank_pattern.values()]))
+
+    @property
+    def adapts_experts(self) -> bool:
+        return bool(self.model.peft_config["default"].target_parameters)
 
 
 class VllmEngine(Engine):
     """Keeps a server's adapter in step with the local model's, and sends it the prompts.
 
-    `url` and `adapter_dir` are for the user's own server, and None for one on this GPU. `close()` releases
-    `resources`, as do garbage collection and the end of the process.
+    `url` and `adapter_dir` are for the user's own server, and None for one on this GPU. Engines of one `team` train in
+    step, and share one adapter on the server. `close()` releases `resources`, as do garbage collection and the end of
+    the process.
     """
 
     def __init__(
-        self, client: Client, local: LocalModel, url: str | None = None, adapter_dir: str | None = None
+        self,
+        client: Client,
+        local: LocalModel,
+        url: str | None = None,
+        adapter_dir: str | None = None,
+        team: str | None = None,
     ) -> None:
-        version, served = client.describe()
-        if local.ref.name not in served:
-            raise InputError(
-                f"{client.place} serves {', '.join(sorted(served)) or 'no model'}, not {local.ref.name}. "
-                "Start it with policy.model."
-            )
+        version = client.check_serves(local.ref.name)
         self.client = client
         self.local = local
         self._name = f"vllm {version} at {url or 'this GPU'}"
         self._adapter_dir = adapter_dir
+        self._team = team
         self._adapter_name = ""
         self._sent_weights: torch.Tensor | None = None
         self._checked = False
@@ -74,6 +88,19 @@ class VllmEngine(Engine):
     @property
     def name(self) -> str:
         return self._name
+
+    def fault(self) -> str | None:
+        """How the server disagrees with the local model under a trial LoRA. None if it does not."""
+        local = self.local
+        prompts = trial_prompts(local.codec)
+        with trial_lora(local.model):
+            self.load_adapter(alone=True)
+            greedy = [group[0] for group in self._complete(prompts, Sampling(TRIAL_TOKENS), start=0)]
+            samples = [self.client.sample_with_logprobs(self._adapter_name, ids, TRIAL_TOKENS) for ids in prompts]
+            fault = logprob_fault(local.model, prompts, samples) or greedy_fault(local.model, prompts, greedy)
+        self._sent_weights = None
+        self._adapter_resources.close()
+        return fault
 
     def generate(
         self, prompts: Sequence[list[int]], sampling: Sampling, advance: Advance = unseen
@@ -104,7 +131,7 @@ class VllmEngine(Engine):
         def complete(index: int) -> list[list[int]]:
             # vLLM gives a request's samples the seeds s, s + 1 and so on, so neighbours need seeds far apart.
             seed = derive_seed(sampling.seed, index)
-            return self.client.complete(adapter, prompts[index], sampling, seed, self.local.stops, abandoned)
+            return self.client.complete(adapter, prompts[index], sampling, seed, self.local.codec.stops, abandoned)
 
         pool = ThreadPoolExecutor(max(1, SEQUENCES_IN_FLIGHT // sampling.samples))
         try:
@@ -113,26 +140,26 @@ class VllmEngine(Engine):
             abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def load_adapter(self) -> None:
-        """Give the server the LoRA's present weights, unless it has them."""
+    def load_adapter(self, *, alone: bool = False) -> None:
+        """Give the server the LoRA's present weights, unless it has them. With `alone`, the team does not share it."""
         lora = [tensor.detach().flatten() for name, tensor in self.local.model.named_parameters() if "lora_" in name]
         weights = torch.cat(lora)
         if self._sent_weights is not None and torch.equal(weights, self._sent_weights):
             return
         self._sent_weights = None
         self._adapter_resources.close()
-        # vLLM keys its prefix cache by an adapter's name and path, so neither is ever used again.
-        name = f"handicate-{uuid.uuid4().hex}"
-        folder = self._write_adapter(name)
-        self.client.load(name, folder)
+        adapter = self.local.adapter()
+        # vLLM keys its prefix cache by an adapter's name and path, so neither is ever used for other weights.
+        own_name = f"handicate-{uuid.uuid4().hex}"
+        name = f"handicate-{digest(self._team, adapter.digest)[:32]}" if self._team and not alone else own_name
+        self.client.load(name, self._write_adapter(adapter, own_name), experts=self.local.adapts_experts)
         self._adapter_resources.callback(_unload, self.client, name)
         self._adapter_name = name
         self._sent_weights = weights
         self._checked = False
 
-    def _write_adapter(self, name: str) -> Path:
+    def _write_adapter(self, adapter: Adapter, name: str) -> Path:
         """Write the adapter's files in a new folder that the server can read, and return that folder."""
-        adapter = self.local.adapter()
         folder = Path(self._adapter_dir or tempfile.gettempdir()).absolute() / name
         self._adapter_resources.callback(shutil.rmtree, folder, ignore_errors=True)
         try:
@@ -150,27 +177,12 @@ class VllmEngine(Engine):
 
         Otherwise the gate would pass one model on another's scores.
         """
-        strays = sum(
-            _strays(self.local.model, prompt, answer[:CHECKED_TOKENS])
-            for prompt, answer in zip(prompts, answers, strict=True)
-        )
-        if strays > len(prompts) / 2:
+        if greedy_fault(self.local.model, prompts, answers):
             raise HandicateError(
                 f"{self.client.place} does not answer as {self.local.ref.name} with this adapter does. "
                 "Serve the same revision, unquantised, or generate with policy.engine: transformers."
             )
         self._checked = True
-
-
-@torch.no_grad()
-def _strays(model: Any, prompt: list[int], answer: list[int]) -> bool:
-    """Whether any token of the answer is clearly less likely than the model's own first choice."""
-    ids = torch.tensor([prompt + answer], device=model.device)
-    output = model(input_ids=ids[:, :-1], logits_to_keep=len(answer), use_cache=False)
-    logits = output.logits[0, -len(answer) :].float()
-    best = logits.max(dim=-1).values
-    chosen = logits.gather(1, ids[0, -len(answer) :, None])[:, 0]
-    return bool((best - chosen > LOGIT_SLACK).any())
 
 
 def _unload(client: Client, name: str) -> None:

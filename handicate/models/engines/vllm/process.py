@@ -4,6 +4,7 @@ In a process apart, it cannot disturb the trainer's random state, allocator or p
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from handicate.errors import HandicateError
+from handicate.errors import HandicateError, redact
 from handicate.models.engines.vllm.client import Client
 from handicate.models.hub import ModelRef
 
@@ -26,6 +27,9 @@ SERVE = (sys.executable, "-m", "vllm.entrypoints.cli.main", "serve")
 TETHER = ("sh", "-c", 'exec 3<&0; (read _ <&3; kill -KILL 0) & exec "$@" </dev/null', "sh")
 # With torchrun's variables, the server would wait to join the trainer's process group.
 WITHHELD = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_", "TORCHELASTIC_", "VLLM_API_KEY")
+_EXCEPTION = re.compile(r"\b[\w.]*(?:Error|Exception): .*|\berror: .*")
+_PASSED_ON = re.compile(r"initialization failed|[Ee]ngine core failed|See (?:root cause|stack trace)|EngineDeadError")
+"""What each parent process raises when its child has failed."""
 
 
 def memory_share(weights: int, free: int, total: int) -> float:
@@ -36,7 +40,7 @@ def memory_share(weights: int, free: int, total: int) -> float:
     return (weights + spare) / total
 
 
-def arguments(ref: ModelRef, rank: int, share: float) -> list[str]:
+def arguments(ref: ModelRef, rank: int, share: float, *, experts: bool = False) -> list[str]:
     """The arguments of `vllm serve`, for a LoRA of this rank and this share of the GPU's memory."""
     if rank > RANKS[-1]:
         raise HandicateError(f"train.lora_r is over vLLM's limit of {RANKS[-1]}")
@@ -47,6 +51,8 @@ def arguments(ref: ModelRef, rank: int, share: float) -> list[str]:
             flags.append(f"--code-revision={ref.revision}")
     if ref.remote_code:
         flags.append("--trust-remote-code")
+    if experts:
+        flags.append("--enable-mixed-moe-lora-format")
     max_rank = min(limit for limit in RANKS if limit >= rank)
     return [
         ref.name,
@@ -74,12 +80,20 @@ def environment(ours: Mapping[str, str], gpu: int) -> dict[str, str]:
     }
 
 
-def _cause(log: Path) -> str:
-    """The first exception in vLLM's log. The later ones only say that the engine failed."""
-    lines = log.read_text(encoding="utf-8", errors="replace").splitlines() or ["it wrote nothing"]
-    errors = [line for line in lines if "Error: " in line and "WARNING" not in line]
-    line = errors[0] if errors else lines[-1]
-    return line[-300:].strip().rstrip(".")
+def cause_in(log: str) -> str:
+    """The last exception in vLLM's log that has a cause of its own. vLLM has got over the earlier ones."""
+    lines = [line for line in log.splitlines() if line.strip()]
+    matches = [_EXCEPTION.search(line) for line in lines if "WARNING" not in line]
+    errors = [match[0] for match in matches if match]
+    causes = [error for error in errors if not _PASSED_ON.search(error)]
+    return redact((causes or errors or lines or ["it wrote nothing"])[-1])[:300].strip().rstrip(".")
+
+
+def _keep(log: str) -> str:
+    """Save the log of a start that failed, and return its path. No prompt has reached it."""
+    with tempfile.NamedTemporaryFile(prefix="handicate-vllm-", suffix=".log", delete=False) as file:
+        file.write(redact(log).encode())
+    return file.name
 
 
 @contextmanager
@@ -109,8 +123,10 @@ def _wait_until_up(client: Client, process: subprocess.Popen[bytes], log: Path) 
         with suppress(HandicateError):
             client.describe()
             return
-        if process.poll() is not None:
-            raise HandicateError(f"it stopped while starting: {_cause(log)}")
+        has_stopped = process.poll() is not None
+        text = log.read_text(encoding="utf-8", errors="replace")
+        if has_stopped:
+            raise HandicateError(f"it stopped while starting: {cause_in(text)}. Its log is in {_keep(text)}")
         if time.monotonic() > deadline:
-            raise HandicateError(f"it did not start within {START_SECONDS // 60} minutes")
+            raise HandicateError(f"it did not start within {START_SECONDS // 60} minutes. Its log is in {_keep(text)}")
         time.sleep(0.2)

@@ -1,0 +1,1 @@
+"""Fitting a run into its device's memory: the models' shapes, the work, the estimate and the plan."""

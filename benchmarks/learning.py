@@ -1,4 +1,4 @@
-"""Run a handicate command into a new store, and print what it learned and what it cost.
+"""Run a handicate command into a new store, and print what it learned and what it cost, step by step.
 
 python -m benchmarks.learning run benchmarks/xquad/open-book.yaml
 python -m benchmarks.learning demo --set seed=1
@@ -27,6 +27,19 @@ def stages(one: dict[str, Any]) -> str:
     return f"round {one['round']} {one['outcome']}: {', '.join(scores)}; {revisions}"
 
 
+def seconds_by_step(one: dict[str, Any]) -> str:
+    seconds = {step: figures["seconds"] for step, figures in one["figures"].items() if "seconds" in figures}
+    parts = [f"{step} {spent:.0f}" for step, spent in seconds.items()]
+    return f"round {one['round']} took {sum(seconds.values()):.0f} s: {', '.join(parts)}"
+
+
+def estimate(arguments: list[str], store: str) -> str:
+    """What `handicate doctor` expects of the same config."""
+    config = [f"{store}/demo/handicate.yaml"] if arguments[0] == "demo" else []
+    found = subprocess.run([*HANDICATE, "doctor", *config, *arguments[1:], "--json"], stdout=subprocess.PIPE)
+    return f"doctor's estimate: {json.loads(found.stdout)['plan']['peak_gb']:.2f} GB"
+
+
 def main(arguments: list[str]) -> None:
     with tempfile.TemporaryDirectory() as store:
         where = ["--store", store] if arguments[0] == "demo" else ["--set", f"store={store}"]
@@ -34,7 +47,9 @@ def main(arguments: list[str]) -> None:
         subprocess.run([*HANDICATE, *arguments, *where], check=True)
         cost = cost_since(started)
         status = json.loads(subprocess.check_output([*HANDICATE, "status", store, "--json"]))
-    print("", *map(stages, status["rounds"]), cost, sep="\n")
+        expected = estimate(arguments, store)
+    rounds = status["rounds"]
+    print("", *map(stages, rounds), *map(seconds_by_step, rounds), cost, expected, sep="\n")
 
 
 if __name__ == "__main__":

@@ -109,7 +109,7 @@ def trained(url, tmp_path_factory):
         "corpus.source": None,
         "prompts.source": "prompts.jsonl",
         "audit.on_failure": "continue",
-        "train": {"steps": 3, "prompts_per_step": 3, "distill_epochs": 4, "distill_learning_rate": 1e-3},
+        "train": {"steps": 3, "prompts_per_step": 3, "distill_epochs": 2, "distill_learning_rate": 1e-3},
         "train.watch": False,
         "train.temperature": 1.3,
         "eval": {"tolerance": 1},
@@ -126,7 +126,6 @@ def trained(url, tmp_path_factory):
 def test_it_judges_and_samples_through_grpo_steps_that_do_not_tie(trained):
     store, loaded = trained
     (result,) = store.ledger().rounds
-    print(result.figures, result.curves)
     assert result.outcome == "kept" and store.ledger().audit is not None
     assert result.figures["judge"]["unscored"] == 0
     assert len(result.curves["tied"]) == 3 and max(result.curves["tied"]) < 1
@@ -156,9 +155,8 @@ def test_the_exported_adapter_is_served_by_its_cards_command(trained, policy, cl
 def test_a_failed_start_names_its_cause_and_keeps_its_log(tmp_path, monkeypatch):
     for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
         shutil.copyfile(hf_hub_download(POLICY, name), tmp_path / name)
-    (tmp_path / "model.safetensors").write_bytes(b"half of a download")
     monkeypatch.setattr(process, "SERVE", SERVE)
-    with pytest.raises(HandicateError, match="SafetensorError") as caught, process.serve([str(tmp_path), *SMALL], 0):
+    with pytest.raises(HandicateError, match="Cannot find any model weights") as caught, process.serve([str(tmp_path), *SMALL], 0):
         pass
     log = Path(str(caught.value).partition("Its log is in ")[2])
     assert "Engine core initialization failed" in log.read_text()

@@ -23,6 +23,15 @@ def shape(kind: str, *sizes: int, **settings: Any) -> Any:
     return AutoConfig.for_model(kind, **dict(zip(_SIZES, sizes, strict=True)), **settings)
 
 
+def as_llama(config: Any) -> Any:
+    """The same sizes as a Llama. Saved as a Qwen, a model would load with Qwen's tokenizer."""
+    sizes = [getattr(config, name) for name in _SIZES]
+    settings = {
+        name: getattr(config, name) for name in ("vocab_size", "tie_word_embeddings", "max_position_embeddings")
+    }
+    return shape("llama", *sizes, **settings)
+
+
 QWEN_3B = shape("qwen2", 36, 2048, 11008, 16, 2, vocab_size=151_936, tie_word_embeddings=True)
 QWEN_7B = shape("qwen2", 28, 3584, 18944, 28, 4, vocab_size=152_064)
 TINY = shape("qwen2", 2, 64, 96, 4, 2, vocab_size=64)

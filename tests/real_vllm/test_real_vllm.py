@@ -156,7 +156,10 @@ def test_a_failed_start_names_its_cause_and_keeps_its_log(tmp_path, monkeypatch)
     for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
         shutil.copyfile(hf_hub_download(POLICY, name), tmp_path / name)
     monkeypatch.setattr(process, "SERVE", SERVE)
-    with pytest.raises(HandicateError, match="Cannot find any model weights") as caught, process.serve([str(tmp_path), *SMALL], 0):
+    with (
+        pytest.raises(HandicateError, match="Cannot find any model weights") as caught,
+        process.serve([str(tmp_path), *SMALL], 0),
+    ):
         pass
     log = Path(str(caught.value).partition("Its log is in ")[2])
     assert "Engine core initialization failed" in log.read_text()

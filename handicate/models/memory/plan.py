@@ -67,7 +67,7 @@ class Plan:
 
 
 def make_plan(config: Config, machine: Machine, policy: Wanted | None, judge: Wanted | None) -> Plan:
-    """The first plan that fits, or else the smallest. Smaller batches come first, then turns, then four bits."""
+    """The first plan that fits, or else the smallest. Turns come first, then smaller batches, then four bits."""
     plans = [_with_batches_that_fit(plan) for plan in _arrangements(config, machine, policy, judge)]
     smallest = min(plans, key=lambda plan: plan.peak)
     return _with_room_for_vllm_decided(next((plan for plan in plans if plan.fits), smallest))
@@ -90,9 +90,8 @@ def _arrangements(config: Config, machine: Machine, policy: Wanted | None, judge
     may_take_turns = policy and judge and not judges_while_training(config)
     for policy_job in _jobs(policy, config.policy, machine, config.policy.fast_paths):
         for judge_job in _jobs(judge, config.judge, machine, config.policy.fast_paths):
-            yield Plan(machine, policy_job, judge_job)
-            if may_take_turns:
-                yield Plan(machine, policy_job, judge_job, take_turns=True)
+            together = Plan(machine, policy_job, judge_job)
+            yield replace(together, take_turns=True) if may_take_turns and not together.fits else together
 
 
 def _jobs(

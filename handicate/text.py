@@ -17,6 +17,8 @@ _UNFINISHED = regex.compile(
     r"""(?:\b(?:approx|ch|eq|est|excl|incl|max|resp|tab|vol)\.|[.?!]["\u201d])\s*""", regex.I | regex.R
 )
 """Abbreviations that sentencex lacks, and the end of a quotation. These end a sentence only before a capital letter."""
+_MISSED_END = regex.compile(r"(?<=\b(?:May|art|id|ill|me|miss|no|ore)|\w/\p{L}|\d ?(?:s|sec|min))\.(?=\s+\p{Lu})")
+"""A full stop after a plain word or a unit, which sentencex takes for an abbreviation or an initial."""
 _MASKED = re.compile('[*"\u201c\u201d\ud800-\udfff]')
 """Hidden from sentencex, which ends no sentence between quotes: one stray quote would join a whole paragraph."""
 _OPENING = regex.compile(r"""(?<=\s)[*"\u201c]+|\u201c""", regex.REVERSE)
@@ -55,7 +57,7 @@ def sentence_starts(text: str) -> list[int]:
     """Where each sentence but the first begins."""
     starts = []
     end = 0
-    for part in sentencex.segment("en", _MASKED.sub(" ", text)):
+    for part in sentencex.segment("en", _MASKED.sub(" ", _MISSED_END.sub("!", text))):
         sentence = part.lstrip()
         end += len(part)
         start = end - len(sentence)

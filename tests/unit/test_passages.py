@@ -74,6 +74,8 @@ def test_sentences_lose_nothing(text):
         ["Dr. Ames met J. Cole in St. Ives.", '"It was 3.5 km."', "Then they left."],
         ["It weighs approx. 900 kg, as Eq. 2 in Vol. 3 has it.", "Open a new tab.", "Then wait."],
         ['A 5" nail holds it.', "It is rusty.", '"Who put it there?" she asked.'],
+        ["It opens in May.", "Ames drives at 80 km/h.", "The trip takes 5 min.", "Cole said no.", "Ask me.", "Go."],
+        ["See no. 5 and art. 12 of Brown v. Board, by A. B. Cole."],
         ["**Back up first.**", "*Then* upgrade."],
         ["Call `a. b` now.", "`x` is set (or so it seems.)"],
         ["\u0928\u0926\u0940 \u0939\u0948\u0964", "\u092a\u093e\u0928\u0940 \u0939\u0948\u0964"],

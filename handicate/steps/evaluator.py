@@ -13,7 +13,8 @@ from handicate.evaluation.sealed import Look
 from handicate.evaluation.statistics import compare, summarise
 from handicate.inputs import Inputs
 from handicate.records import Adapter, EvalItem, ItemScore, Trajectory, digest
-from handicate.resources import Resources, metric_inputs, policy_inputs
+from handicate.resource_inputs import metric_inputs, policy_inputs
+from handicate.resources import Resources
 from handicate.store.writer import Writer
 from handicate.tasks.kinds import TaskKinds
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from handicate.config import Config
 from handicate.inputs import Inputs, files_at
 from handicate.records import Batch, Figures, Trajectory
-from handicate.resources import reward_inputs, rubric_inputs
+from handicate.resource_inputs import reward_inputs, rubric_inputs
 from handicate.rewards.groups import by_task, is_tied, scores_of
 from handicate.rewards.judge.vetting import vet
 from handicate.rewards.scorer import Scorer

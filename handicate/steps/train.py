@@ -12,7 +12,7 @@ from handicate.data.replay import bounded, read_replay
 from handicate.inputs import Inputs
 from handicate.progress import log
 from handicate.records import Adapter, Trajectory
-from handicate.resources import reward_inputs
+from handicate.resource_inputs import reward_inputs
 from handicate.run import Run
 from handicate.steps.no_signal import why_no_signal
 from handicate.steps.outputs import Curated, Judged, Sampled, Trained, adapter_folder, checkpoint_file

@@ -12,7 +12,7 @@ from handicate.errors import InputError
 from handicate.inputs import Inputs
 from handicate.progress import log
 from handicate.records import Figures
-from handicate.resources import judge_inputs, rubric_inputs
+from handicate.resource_inputs import judge_inputs, rubric_inputs
 from handicate.store.store import ReplayItem
 from handicate.tasks.kind import Request, TaskKind, TaskSet
 from handicate.tasks.writing import write_tasks

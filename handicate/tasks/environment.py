@@ -8,7 +8,7 @@ from handicate.agents.transcript import demonstration
 from handicate.config import Config
 from handicate.inputs import Inputs
 from handicate.records import Batch, Case, CurriculumState, Figures, Seeds, Task, Trajectory
-from handicate.resources import environment_inputs
+from handicate.resource_inputs import environment_inputs
 from handicate.tasks.curriculum import SOLVED_SHARE, Curriculum
 from handicate.tasks.kind import Request, TaskKind, TaskSet
 from handicate.tasks.multi_turn import MultiTurn

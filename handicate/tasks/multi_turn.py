@@ -6,7 +6,7 @@ from statistics import fmean
 from handicate.inputs import Inputs
 from handicate.models.rows import Row
 from handicate.records import Batch, Figures, Seeds, Task, Trajectory
-from handicate.resources import environment_inputs, policy_inputs
+from handicate.resource_inputs import environment_inputs, policy_inputs
 from handicate.rewards.groups import by_task
 from handicate.rewards.scorer import Scorer
 from handicate.tasks.rollouts import REVISION_TEMPERATURE, Rollouts

@@ -10,7 +10,7 @@ from handicate.models.batching import by_length
 from handicate.models.rows import Row
 from handicate.models.sampling import Sampling
 from handicate.records import Batch, Figures, Seeds, Task, Tokens, Trajectory, Turn, derive_seed
-from handicate.resources import policy_inputs
+from handicate.resource_inputs import policy_inputs
 from handicate.rewards.groups import Group, best_short_of, by_task, penalised, scores_of
 from handicate.rewards.scorer import Scorer
 from handicate.tasks.rollouts import REVISION_TEMPERATURE, Rollouts, in_groups

@@ -5,7 +5,7 @@ from helpers import write_project
 from toys import GUESSING
 
 from handicate.config import load_config
-from handicate.resources import environment_inputs
+from handicate.resource_inputs import environment_inputs
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import Self
 from handicate.config import Config
 from handicate.inputs import Inputs
 from handicate.records import Curves, Figures, Trajectory
-from handicate.resources import rubric_inputs
+from handicate.resource_inputs import rubric_inputs
 from handicate.rewards.groups import by_task
 from handicate.tasks.kinds import TaskKinds
 from handicate.training.stage import Stage, StageContext

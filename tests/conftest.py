@@ -58,6 +58,27 @@ def shared():
     return Path(folder)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def real_models_are_checked_once(request):
+    """The tests load the two real models a hundred times, and each self-check would take seconds."""
+    if all(item.path.parent.name == "unit" for item in request.session.items):
+        yield
+        return
+    from handicate.models.engines import choose
+
+    check, verdicts = choose.fast_engine_fault, {}
+
+    def remembered(fast, plain, codec):
+        key = (plain.model.config.name_or_path, plain.model.dtype, type(plain.model))
+        if key[0] not in (POLICY, JUDGE) or key not in verdicts:
+            verdicts[key] = check(fast, plain, codec)
+        return verdicts[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(choose, "fast_engine_fault", remembered)
+        yield
+
+
 @pytest.fixture(scope="session")
 def hardware():
     from handicate.models.hardware import detect

@@ -1,6 +1,7 @@
 """What the machine has, and how one model is set up on it."""
 
 import ctypes
+import os
 import platform
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from handicate.errors import InputError
 GB = 10**9
 M_TRIM_THRESHOLD = -1
 M_MMAP_THRESHOLD = -3
+KERNELS_KEPT = 64
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -77,6 +79,7 @@ def this_machine(config: PolicyConfig) -> Machine:
     if config.device == "mps":
         return _mps(cap)
     _keep_freed_memory()
+    _keep_few_kernels()
     return Machine("cpu", _cpu_has_bf16(), int(min(cap, _host_memory())))
 
 
@@ -115,6 +118,15 @@ def free_on_gpu() -> float:
     free, total = torch.cuda.mem_get_info()
     allowed = total * torch.cuda.get_per_process_memory_fraction()
     return min(allowed, free + torch.cuda.memory_reserved()) - torch.cuda.memory_allocated()
+
+
+def _keep_few_kernels() -> None:
+    """Bound the kernels that oneDNN and torch keep, one for each shape of matrix product.
+
+    Nearly every batch has a new number of tokens. A thousand old kernels scattered over the heap double a run's memory.
+    """
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, str(KERNELS_KEPT))
 
 
 def _keep_freed_memory() -> None:

@@ -62,14 +62,15 @@ class _Masked:
         self.key_counts = key_counts
         # With a mask and grouped heads, a GPU would keep every score of every layer for the backward pass.
         self.recompute = device.type == "cuda" and torch.is_grad_enabled()
-        self.masks = [
-            _causal_mask(queries, keys, device, dtype) for queries, keys in zip(query_counts, key_counts, strict=True)
-        ]
+        # A CPU's backward pass over short spans takes three times as long in bf16.
+        self.dtype = torch.float32 if device.type == "cpu" and torch.is_grad_enabled() else dtype
+        counts = zip(query_counts, key_counts, strict=True)
+        self.masks = [_causal_mask(queries, keys, device, self.dtype) for queries, keys in counts]
 
     def __call__(self, queries: Tensor, pairs: Tensor) -> Any:
         if self.recompute:
             return checkpoint(self._attend, queries, pairs, use_reentrant=False)
-        return self._attend(queries, pairs)
+        return self._attend(queries.to(self.dtype), pairs.to(self.dtype)).to(queries.dtype)
 
     def _attend(self, queries: Tensor, pairs: Tensor) -> Tensor:
         results = []

@@ -1,6 +1,5 @@
 """The models and the environment of a run. Each loads when first needed, once a process."""
 
-import gc
 import os
 from collections.abc import Callable
 from functools import cached_property
@@ -201,12 +200,7 @@ class Resources:
     def _release_judge(self) -> None:
         release = getattr(vars(self).get("judge_backend"), "release", None)
         if release:
+            from handicate.models.hardware import return_freed_memory
+
             release()
-            _return_freed_memory()
-
-
-def _return_freed_memory() -> None:
-    import torch
-
-    gc.collect()
-    torch.cuda.empty_cache()
+            return_freed_memory()

@@ -31,12 +31,14 @@ def demo(
     from handicate import loop
     from handicate.config import load_config
     from handicate.demo.files import NEW_VALUE, OLD_VALUE, add_second_page, awaits_second_page, write_demo
+    from handicate.models.hardware import return_freed_memory
     from handicate.progress import log
 
     config_file = write_demo(store)
     config = load_config(config_file, overrides or [])
     if config.rounds > 1 and awaits_second_page(store):
         loop.run(config.model_copy(update={"rounds": 1}))
+        return_freed_memory()
         add_second_page(store)
         log.info("The handbook gets a second page, and on the first, %s becomes %s.", OLD_VALUE, NEW_VALUE)
     run(config_file, overrides)

@@ -1,6 +1,7 @@
 """What the machine has, and how one model is set up on it."""
 
 import ctypes
+import gc
 import os
 import platform
 from dataclasses import dataclass
@@ -118,6 +119,14 @@ def free_on_gpu() -> float:
     free, total = torch.cuda.mem_get_info()
     allowed = total * torch.cuda.get_per_process_memory_fraction()
     return min(allowed, free + torch.cuda.memory_reserved()) - torch.cuda.memory_allocated()
+
+
+def return_freed_memory() -> None:
+    """Give back what models that are no longer in use took, before others load."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _keep_few_kernels() -> None:

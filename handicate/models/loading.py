@@ -7,15 +7,18 @@ from typing import Any
 
 from jinja2 import TemplateError
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer, BitsAndBytesConfig
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from handicate.errors import InputError, first_line
+from handicate.models import four_bits
 from handicate.models.hardware import Hardware
 from handicate.models.hub import ModelRef
 from handicate.models.templates import THINKING, ChatTemplate
 from handicate.records import Turn
 
 MATCHES_NOTHING = "(?!)"
+
+four_bits.import_without_download()
 
 
 def load(ref: ModelRef, hardware: Hardware) -> tuple[Any, "Codec"]:
@@ -25,23 +28,10 @@ def load(ref: ModelRef, hardware: Hardware) -> tuple[Any, "Codec"]:
     with naming_failures(ref):
         tokenizer = AutoTokenizer.from_pretrained(ref.name, **options)
         if hardware.is_4bit:
-            options["quantization_config"] = _four_bits(hardware)
+            options["quantization_config"] = four_bits.qlora_format(hardware)
         model = auto_class.from_pretrained(ref.name, dtype=hardware.dtype, device_map=hardware.device, **options)
-    for module in model.modules():
-        # On such a CPU, bitsandbytes would repack a layer at its first use into a form that has no backward pass.
-        if hasattr(module, "support_avx512bf16_for_cpu"):
-            module.support_avx512bf16_for_cpu = False
+    four_bits.keep_trainable(model)
     return model.eval(), Codec(tokenizer, model)
-
-
-def _four_bits(hardware: Hardware) -> BitsAndBytesConfig:
-    """QLoRA's format."""
-    return BitsAndBytesConfig(
-        load_in_4bit=True,
-        bnb_4bit_quant_type="nf4",
-        bnb_4bit_use_double_quant=True,
-        bnb_4bit_compute_dtype=hardware.dtype,
-    )
 
 
 def read_config(ref: ModelRef) -> Any:

@@ -120,7 +120,7 @@ def _join_loras(groups: Sequence[Sequence[Any]], dtype: torch.dtype) -> tuple[Se
         scale = modules[0].scaling["default"]
         a_parts.append(torch.stack([module.lora_A["default"].weight for module in modules]))
         scaled_b = torch.stack([module.lora_B["default"].weight for module in modules]) * scale
-        b_parts.append(pad(scaled_b, (place * rank, (group_size - 1 - place) * rank)))
+        b_parts.append(pad(scaled_b.to(dtype), (place * rank, (group_size - 1 - place) * rank)))
     all_a = torch.cat(a_parts, dim=1).to(dtype).unbind()
-    all_b = torch.cat(b_parts, dim=1).to(dtype).unbind()
+    all_b = torch.cat(b_parts, dim=1).unbind()
     return all_a, all_b

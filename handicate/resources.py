@@ -191,16 +191,18 @@ class Resources:
             self._release_policy()
 
     def _release_policy(self) -> None:
+        from handicate.models.hardware import return_freed_memory
+
         if "policy" in vars(self):
             self._adapter_to_restore = self.policy.adapter()
         for name in ("agent", "policy"):
             vars(self).pop(name, None)
-        _return_freed_memory()
+        return_freed_memory()
 
     def _release_judge(self) -> None:
+        from handicate.models.hardware import return_freed_memory
+
         release = getattr(vars(self).get("judge_backend"), "release", None)
         if release:
-            from handicate.models.hardware import return_freed_memory
-
             release()
             return_freed_memory()

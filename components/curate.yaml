@@ -5,6 +5,7 @@
 # Inputs:
 #    attempt: str
 #    config: str
+#    gpus: str [Default: '0']
 #    number: int
 #    summary: str
 # Outputs:
@@ -19,6 +20,10 @@ components:
         attempt:
           parameterType: STRING
         config:
+          parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
           parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
@@ -58,13 +63,13 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef curate(\n    config: str, number: int, attempt: str, summary:\
-          \ str, metrics: Output[Metrics], figures: Output[Markdown]\n) -> str:\n\
-          \    \"\"\"Choose the round's documents and prompts, and write tasks. Returns\
-          \ which steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    return Attempt(config, attempt, summary).step(\"\
-          curate\", number, metrics, figures)\n\n"
-        image: ghcr.io/handicate/handicate-cuda:0.1.0
+          \ *\n\ndef curate(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n) -> str:\n    \"\"\"Choose the round's documents\
+          \ and prompts, and write tasks. Returns which steps are left to run.\"\"\
+          \"\n    from handicate.kubeflow.tasks import Attempt\n\n    return Attempt(config,\
+          \ attempt, summary).step(\"curate\", number, metrics, figures, gpus)\n\n"
+        image: name-your-registry.invalid/handicate-cuda:0.1.0
 pipelineInfo:
   name: curate
 root:
@@ -96,6 +101,8 @@ root:
               componentInputParameter: attempt
             config:
               componentInputParameter: config
+            gpus:
+              componentInputParameter: gpus
             number:
               componentInputParameter: number
             summary:
@@ -107,6 +114,10 @@ root:
       attempt:
         parameterType: STRING
       config:
+        parameterType: STRING
+      gpus:
+        defaultValue: '0'
+        isOptional: true
         parameterType: STRING
       number:
         parameterType: NUMBER_INTEGER

@@ -61,7 +61,7 @@ deploymentSpec:
           \ and delete the raw data that it left.\"\"\"\n    from handicate.kubeflow.tasks\
           \ import Attempt\n\n    Attempt(config, attempt or run_id, summary).finish(number,\
           \ keep_failed, outcome)\n\n"
-        image: ghcr.io/handicate/handicate-cpu:0.1.0
+        image: name-your-registry.invalid/handicate-cpu:0.1.0
 pipelineInfo:
   name: finish
 root:

@@ -5,6 +5,7 @@
 # Inputs:
 #    attempt: str
 #    config: str
+#    gpus: str [Default: '0']
 #    number: int
 #    summary: str
 # Outputs:
@@ -18,6 +19,10 @@ components:
         attempt:
           parameterType: STRING
         config:
+          parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
           parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
@@ -54,12 +59,13 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef judge(config: str, number: int, attempt: str, summary: str, metrics:\
-          \ Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Score the candidates,\
-          \ and criticise the weak ones.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"judge\"\
-          , number, metrics, figures)\n\n"
-        image: ghcr.io/handicate/handicate-cuda:0.1.0
+          \ *\n\ndef judge(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n):\n    \"\"\"Score the candidates, and criticise\
+          \ the weak ones.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
+          \n    Attempt(config, attempt, summary).step(\"judge\", number, metrics,\
+          \ figures, gpus)\n\n"
+        image: name-your-registry.invalid/handicate-cuda:0.1.0
 pipelineInfo:
   name: judge
 root:
@@ -86,6 +92,8 @@ root:
               componentInputParameter: attempt
             config:
               componentInputParameter: config
+            gpus:
+              componentInputParameter: gpus
             number:
               componentInputParameter: number
             summary:
@@ -97,6 +105,10 @@ root:
       attempt:
         parameterType: STRING
       config:
+        parameterType: STRING
+      gpus:
+        defaultValue: '0'
+        isOptional: true
         parameterType: STRING
       number:
         parameterType: NUMBER_INTEGER

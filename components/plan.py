@@ -19,6 +19,10 @@ def plan(
     memory: str,
     node_selector: dict,
     tolerations: list,
+    gpu_type: str = "nvidia.com/gpu",
+    volume: str = "",
+    files: str = "handicate-files",
+    secret: str = "handicate-secrets",
 ) -> NamedTuple(
     "Plan",
     number=int,
@@ -31,11 +35,16 @@ def plan(
     judge_memory=str,
     judge_node_selector=dict,
     judge_tolerations=list,
+    train_image=str,
+    train_gpus=str,
+    train_cpus=str,
+    train_memory=str,
+    workers=str,
 ):
-    """Check the config and the data, choose the round, and say where curate and judge run."""
+    """Check the config and the data, choose the round, and say where curate, judge and train run."""
     from handicate.kubeflow.tasks import Attempt
 
-    heavy = {"gpus": gpus, "cpus": cpus, "memory": memory, "node_selector": node_selector, "tolerations": tolerations}
-    return Attempt(config, attempt or run_id, summary).plan(
-        number, room, has_volume, image=image, cpu_image=cpu_image, **heavy
-    )
+    size = {"gpu_type": gpu_type, "gpus": gpus, "cpus": cpus, "memory": memory}
+    place = {"image": image, "cpu_image": cpu_image, "node_selector": node_selector, "tolerations": tolerations}
+    mounts = {"volume": volume, "files": files, "secret": secret}
+    return Attempt(config, attempt or run_id, summary).plan(number, room, has_volume, **size, **place, **mounts)

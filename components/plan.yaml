@@ -1,12 +1,14 @@
 # Written by scripts/compile-pipelines. Do not edit.
 # PIPELINE DEFINITION
 # Name: plan
-# Description: Check the config and the data, choose the round, and say where curate and judge run.
+# Description: Check the config and the data, choose the round, and say where curate, judge and train run.
 # Inputs:
 #    attempt: str
 #    config: str
 #    cpu_image: str
 #    cpus: int
+#    files: str [Default: 'handicate-files']
+#    gpu_type: str [Default: 'nvidia.com/gpu']
 #    gpus: int
 #    has_volume: bool
 #    image: str
@@ -15,8 +17,10 @@
 #    number: int
 #    room: int
 #    run_id: str
+#    secret: str [Default: 'handicate-secrets']
 #    summary: str
 #    tolerations: list
+#    volume: str [Default: '']
 # Outputs:
 #    attempt: str
 #    cpus: str
@@ -28,6 +32,11 @@
 #    judge_node_selector: dict
 #    judge_tolerations: list
 #    number: int
+#    train_cpus: str
+#    train_gpus: str
+#    train_image: str
+#    train_memory: str
+#    workers: str
 components:
   comp-plan:
     executorLabel: exec-plan
@@ -41,6 +50,14 @@ components:
           parameterType: STRING
         cpus:
           parameterType: NUMBER_INTEGER
+        files:
+          defaultValue: handicate-files
+          isOptional: true
+          parameterType: STRING
+        gpu_type:
+          defaultValue: nvidia.com/gpu
+          isOptional: true
+          parameterType: STRING
         gpus:
           parameterType: NUMBER_INTEGER
         has_volume:
@@ -57,10 +74,18 @@ components:
           parameterType: NUMBER_INTEGER
         run_id:
           parameterType: STRING
+        secret:
+          defaultValue: handicate-secrets
+          isOptional: true
+          parameterType: STRING
         summary:
           parameterType: STRING
         tolerations:
           parameterType: LIST
+        volume:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
     outputDefinitions:
       parameters:
         attempt:
@@ -83,6 +108,16 @@ components:
           parameterType: LIST
         number:
           parameterType: NUMBER_INTEGER
+        train_cpus:
+          parameterType: STRING
+        train_gpus:
+          parameterType: STRING
+        train_image:
+          parameterType: STRING
+        train_memory:
+          parameterType: STRING
+        workers:
+          parameterType: STRING
 deploymentSpec:
   executors:
     exec-plan:
@@ -108,17 +143,22 @@ deploymentSpec:
           \   attempt: str,\n    run_id: str,\n    summary: str,\n    has_volume:\
           \ bool,\n    image: str,\n    cpu_image: str,\n    gpus: int,\n    cpus:\
           \ int,\n    memory: str,\n    node_selector: dict,\n    tolerations: list,\n\
+          \    gpu_type: str = \"nvidia.com/gpu\",\n    volume: str = \"\",\n    files:\
+          \ str = \"handicate-files\",\n    secret: str = \"handicate-secrets\",\n\
           ) -> NamedTuple(\n    \"Plan\",\n    number=int,\n    attempt=str,\n   \
           \ gpus=str,\n    cpus=str,\n    judge_image=str,\n    judge_gpus=str,\n\
           \    judge_cpus=str,\n    judge_memory=str,\n    judge_node_selector=dict,\n\
-          \    judge_tolerations=list,\n):\n    \"\"\"Check the config and the data,\
-          \ choose the round, and say where curate and judge run.\"\"\"\n    from\
-          \ handicate.kubeflow.tasks import Attempt\n\n    heavy = {\"gpus\": gpus,\
-          \ \"cpus\": cpus, \"memory\": memory, \"node_selector\": node_selector,\
-          \ \"tolerations\": tolerations}\n    return Attempt(config, attempt or run_id,\
-          \ summary).plan(\n        number, room, has_volume, image=image, cpu_image=cpu_image,\
-          \ **heavy\n    )\n\n"
-        image: ghcr.io/handicate/handicate-cpu:0.1.0
+          \    judge_tolerations=list,\n    train_image=str,\n    train_gpus=str,\n\
+          \    train_cpus=str,\n    train_memory=str,\n    workers=str,\n):\n    \"\
+          \"\"Check the config and the data, choose the round, and say where curate,\
+          \ judge and train run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
+          \n    size = {\"gpu_type\": gpu_type, \"gpus\": gpus, \"cpus\": cpus, \"\
+          memory\": memory}\n    place = {\"image\": image, \"cpu_image\": cpu_image,\
+          \ \"node_selector\": node_selector, \"tolerations\": tolerations}\n    mounts\
+          \ = {\"volume\": volume, \"files\": files, \"secret\": secret}\n    return\
+          \ Attempt(config, attempt or run_id, summary).plan(number, room, has_volume,\
+          \ **size, **place, **mounts)\n\n"
+        image: name-your-registry.invalid/handicate-cpu:0.1.0
 pipelineInfo:
   name: plan
 root:
@@ -165,6 +205,26 @@ root:
           valueFromParameter:
             outputParameterKey: number
             producerSubtask: plan
+        train_cpus:
+          valueFromParameter:
+            outputParameterKey: train_cpus
+            producerSubtask: plan
+        train_gpus:
+          valueFromParameter:
+            outputParameterKey: train_gpus
+            producerSubtask: plan
+        train_image:
+          valueFromParameter:
+            outputParameterKey: train_image
+            producerSubtask: plan
+        train_memory:
+          valueFromParameter:
+            outputParameterKey: train_memory
+            producerSubtask: plan
+        workers:
+          valueFromParameter:
+            outputParameterKey: workers
+            producerSubtask: plan
     tasks:
       plan:
         cachingOptions:
@@ -181,6 +241,10 @@ root:
               componentInputParameter: cpu_image
             cpus:
               componentInputParameter: cpus
+            files:
+              componentInputParameter: files
+            gpu_type:
+              componentInputParameter: gpu_type
             gpus:
               componentInputParameter: gpus
             has_volume:
@@ -197,10 +261,14 @@ root:
               componentInputParameter: room
             run_id:
               componentInputParameter: run_id
+            secret:
+              componentInputParameter: secret
             summary:
               componentInputParameter: summary
             tolerations:
               componentInputParameter: tolerations
+            volume:
+              componentInputParameter: volume
         taskInfo:
           name: plan
   inputDefinitions:
@@ -213,6 +281,14 @@ root:
         parameterType: STRING
       cpus:
         parameterType: NUMBER_INTEGER
+      files:
+        defaultValue: handicate-files
+        isOptional: true
+        parameterType: STRING
+      gpu_type:
+        defaultValue: nvidia.com/gpu
+        isOptional: true
+        parameterType: STRING
       gpus:
         parameterType: NUMBER_INTEGER
       has_volume:
@@ -229,10 +305,18 @@ root:
         parameterType: NUMBER_INTEGER
       run_id:
         parameterType: STRING
+      secret:
+        defaultValue: handicate-secrets
+        isOptional: true
+        parameterType: STRING
       summary:
         parameterType: STRING
       tolerations:
         parameterType: LIST
+      volume:
+        defaultValue: ''
+        isOptional: true
+        parameterType: STRING
   outputDefinitions:
     parameters:
       attempt:
@@ -255,5 +339,15 @@ root:
         parameterType: LIST
       number:
         parameterType: NUMBER_INTEGER
+      train_cpus:
+        parameterType: STRING
+      train_gpus:
+        parameterType: STRING
+      train_image:
+        parameterType: STRING
+      train_memory:
+        parameterType: STRING
+      workers:
+        parameterType: STRING
 schemaVersion: 2.1.0
 sdkVersion: kfp-2.18.2

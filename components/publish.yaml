@@ -69,7 +69,7 @@ deploymentSpec:
           \ and delete its raw data. Returns the next round, or 0 if there is none.\"\
           \"\"\n    from handicate.kubeflow.tasks import Attempt\n\n    return Attempt(config,\
           \ attempt, summary).publish(number, metrics, outcome, report)\n\n"
-        image: ghcr.io/handicate/handicate-cpu:0.1.0
+        image: name-your-registry.invalid/handicate-cpu:0.1.0
 pipelineInfo:
   name: publish
 root:

@@ -4,8 +4,17 @@ from components import on_gpu
 
 
 @on_gpu
-def train(config: str, number: int, attempt: str, summary: str, metrics: Output[Metrics], figures: Output[Markdown]):
-    """Continue the champion's LoRA by distillation and GRPO."""
+def train(
+    config: str,
+    number: int,
+    attempt: str,
+    summary: str,
+    metrics: Output[Metrics],
+    figures: Output[Markdown],
+    gpus: str = "0",
+    workers: str = "",
+):
+    """Continue the champion's LoRA by distillation and GRPO, here or in a TrainJob."""
     from handicate.kubeflow.tasks import Attempt
 
-    Attempt(config, attempt, summary).step("train", number, metrics, figures)
+    Attempt(config, attempt, summary).step("train", number, metrics, figures, gpus, workers)

@@ -1,12 +1,14 @@
 # Written by scripts/compile-pipelines. Do not edit.
 # PIPELINE DEFINITION
 # Name: train
-# Description: Continue the champion's LoRA by distillation and GRPO.
+# Description: Continue the champion's LoRA by distillation and GRPO, here or in a TrainJob.
 # Inputs:
 #    attempt: str
 #    config: str
+#    gpus: str [Default: '0']
 #    number: int
 #    summary: str
+#    workers: str [Default: '']
 # Outputs:
 #    figures: system.Markdown
 #    metrics: system.Metrics
@@ -19,9 +21,17 @@ components:
           parameterType: STRING
         config:
           parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
+          parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
         summary:
+          parameterType: STRING
+        workers:
+          defaultValue: ''
+          isOptional: true
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -54,12 +64,14 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef train(config: str, number: int, attempt: str, summary: str, metrics:\
-          \ Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Continue the champion's\
-          \ LoRA by distillation and GRPO.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"train\"\
-          , number, metrics, figures)\n\n"
-        image: ghcr.io/handicate/handicate-cuda:0.1.0
+          \ *\n\ndef train(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n    workers: str = \"\",\n):\n    \"\"\"Continue\
+          \ the champion's LoRA by distillation and GRPO, here or in a TrainJob.\"\
+          \"\"\n    from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
+          \ attempt, summary).step(\"train\", number, metrics, figures, gpus, workers)\n\
+          \n"
+        image: name-your-registry.invalid/handicate-cuda:0.1.0
 pipelineInfo:
   name: train
 root:
@@ -86,10 +98,14 @@ root:
               componentInputParameter: attempt
             config:
               componentInputParameter: config
+            gpus:
+              componentInputParameter: gpus
             number:
               componentInputParameter: number
             summary:
               componentInputParameter: summary
+            workers:
+              componentInputParameter: workers
         taskInfo:
           name: train
   inputDefinitions:
@@ -98,9 +114,17 @@ root:
         parameterType: STRING
       config:
         parameterType: STRING
+      gpus:
+        defaultValue: '0'
+        isOptional: true
+        parameterType: STRING
       number:
         parameterType: NUMBER_INTEGER
       summary:
+        parameterType: STRING
+      workers:
+        defaultValue: ''
+        isOptional: true
         parameterType: STRING
   outputDefinitions:
     artifacts:

@@ -4,8 +4,9 @@ from handicate import preflight
 from handicate.config import Config
 from handicate.errors import InputError
 from handicate.evaluation.sensitivity import sensitivity
+from handicate.outages import storage_patience
 from handicate.progress import log
-from handicate.run import Run
+from handicate.run import NodeRunner, Run
 from handicate.steps.gate import look_if_ended
 from handicate.steps.publish import check_repo, discard_raw, push_owed
 from handicate.steps.runner import STEPS, perform
@@ -20,7 +21,13 @@ __all__ = ["STEPS", "Result", "run", "step"]
 @ending_cleanly()
 def run(config: Config) -> Result:
     """Run or resume until the store holds `config.rounds` rounds, or the corpus runs out."""
-    context = Run(config)
+    with storage_patience(config.patience):
+        return _run(Run(config))
+
+
+def _run(context: Run) -> Result:
+    config = context.config
+    preflight.check_nodes(context)
     preflight.check_store(context)
     is_new = context.store.ledger().eval is None
     if is_new:  # a first run that cannot start leaves nothing behind
@@ -73,13 +80,23 @@ def _check_without_policy(context: Run) -> None:
 
 
 @ending_cleanly()
-def step(config: Config, name: str, number: int, attempt: str | None = None) -> None:
-    """Run one step. Calls that share an `attempt` hold the store's lease from the first until `publish`."""
+def step(config: Config, name: str, number: int, attempt: str | None = None, nodes: NodeRunner | None = None) -> None:
+    """Run one step. Calls that share an `attempt` hold the store's lease from the first until `publish`.
+
+    `nodes` is internal: the pipelines start a TrainJob through it.
+    """
     if name not in STEPS:
         raise InputError(f"Unknown step {name!r}. The steps are {', '.join(STEPS)}.")
     if number < 1:
         raise InputError("Rounds are counted from 1.")
-    context = Run(config)
+    with storage_patience(config.patience):
+        _step(Run(config, nodes), name, number, attempt)
+
+
+def _step(context: Run, name: str, number: int, attempt: str | None) -> None:
+    config = context.config
+    if name == "train":
+        preflight.check_nodes(context)
     preflight.check_store(context)
     if context.store.ledger().eval is None:
         if (name, number) != ("curate", 1):

@@ -158,6 +158,12 @@ def check_policy(run: Run) -> None:
     check_room(run.config, run.kinds, run.eval_items, run.resources.policy.max_prompt_tokens)
 
 
+def check_nodes(run: Run) -> None:
+    nodes = run.config.train.nodes
+    if nodes > 1 and run.nodes is None:
+        raise InputError(f"train.nodes is {nodes}, which only the Kubeflow pipelines can run. Here, set it to 1.")
+
+
 def check_machine(config: TrainConfig) -> None:
     import torch
 

@@ -1,5 +1,6 @@
 """A whole run: its config, its store and its resources. Only the entry points of commands and steps see this."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -17,6 +18,9 @@ from handicate.store.store import Store
 from handicate.store.writer import Writer
 from handicate.tasks.kinds import TaskKinds
 
+NodeRunner = Callable[[list[str], Callable[[], bool]], None]
+"""Runs the training workers on several nodes with these arguments, until the test says that they have reported."""
+
 
 class Run:
     """Everything that a step's entry point hands out to the code that does the work."""
@@ -24,8 +28,9 @@ class Run:
     writer: Writer
     """Set while the store's lease is held."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, nodes: NodeRunner | None = None) -> None:
         self.config = _fitted_to_data(config)
+        self.nodes = nodes
         self.store = Store(config.store)
         self.resources = Resources(self.config, self.store.ledger)
 

@@ -3,19 +3,22 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 from handicate.errors import HandicateError, InputError, first_line
+from handicate.outages import AwayError, Patience, may_pass
 
 if TYPE_CHECKING:
     from obstore.store import S3Store
 
 SCHEME = "s3://"
-RETRIES = 8
+RETRIES = 3
+"""obstore's own, which are quick and silent. Longer outages are for `Patience`."""
+T = TypeVar("T")
 _ADDRESS = re.compile(r"s3://([\w.-]+)(?:/(.*?))?/*", re.ASCII)
 _READ_BYTES = 4 << 20
 _KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and what the bucket's policy allows them"
@@ -74,10 +77,30 @@ def reporting(place: str) -> Iterator[None]:
             raise AccessError(f"{place}: no such bucket. Create it, or mend the address.") from None
         if isinstance(error, PermissionDeniedError | UnauthenticatedError) or (status and status[1] in ("401", "403")):
             raise AccessError(f"{place}: S3 refused access ({cause}). {_KEYS}.") from None
+        if may_pass(int(status[1])) if status else _is_unanswered(text):
+            raise AwayError(cause) from None
         raise HandicateError(
             f"{place}: S3 failed ({cause}). Check the server, AWS_ENDPOINT_URL, AWS_REGION and the credentials, "
             "then run again to resume."
         ) from None
+
+
+def _is_unanswered(message: str) -> bool:
+    return "HTTP error" in message
+
+
+def patience_with(address: str) -> Patience:
+    return Patience.with_storage(f"{address}: S3 at {endpoint() or 'AWS'}")
+
+
+def request(place: str, call: Callable[[], T], patience: Patience | None = None) -> T:
+    """Make a call of obstore's that is safe to repeat, and wait out any outage."""
+
+    def once() -> T:
+        with reporting(place):
+            return call()
+
+    return (patience or patience_with(place)).wait_out(once)
 
 
 def is_absent(error: FileNotFoundError) -> bool:
@@ -105,13 +128,16 @@ class Object:
 
 def objects(address: str) -> list[Object]:
     """The object at an address, or else those under it."""
-    (bucket, key), client = split(address), connect(address)
-    with reporting(address):
-        found = []
+    bucket, key = split(address)
+    client = connect(address)
+
+    def listing() -> list[Any]:
         if key and not address.endswith("/"):
             with suppress(FileNotFoundError):
-                found = [client.head(key)]
-        found = found or list(client.list(key or None).collect())
+                return [client.head(key)]
+        return list(client.list(key or None).collect())
+
+    found = request(address, listing)
     return sorted((Object(client, bucket, meta["path"], meta["size"], meta["e_tag"]) for meta in found), key=str)
 
 
@@ -133,8 +159,8 @@ class _Ranges(io.RawIOBase):
         end = min(self._position + len(buffer), self._file.size)
         if end <= self._position:
             return 0
-        with reporting(str(self._file)):
-            data = self._file.client.get_range(self._file.key, start=self._position, end=end)
+        file = self._file
+        data = request(str(file), lambda: file.client.get_range(file.key, start=self._position, end=end))
         buffer[: len(data)] = memoryview(data)
         self._position += len(data)
         return len(data)

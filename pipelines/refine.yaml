@@ -5,12 +5,12 @@
 # Inputs:
 #    attempt: str [Default: '']
 #    config: str
-#    cpu_image: str [Default: 'ghcr.io/handicate/handicate-cpu:0.1.0']
+#    cpu_image: str [Default: 'name-your-registry.invalid/handicate-cpu:0.1.0']
 #    cpus: int [Default: 4.0]
 #    files: str [Default: 'handicate-files']
 #    gpu_type: str [Default: 'nvidia.com/gpu']
 #    gpus: int [Default: 1.0]
-#    image: str [Default: 'ghcr.io/handicate/handicate-cuda:0.1.0']
+#    image: str [Default: 'name-your-registry.invalid/handicate-cuda:0.1.0']
 #    keep_failed: bool [Default: False]
 #    memory: str [Default: '32Gi']
 #    node_selector: dict [Default: {}]
@@ -46,6 +46,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -94,6 +96,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--judge_gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -140,6 +144,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -174,7 +180,7 @@ components:
             parameters:
               accelerator_count:
                 runtimeValue:
-                  constant: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                  constant: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
               accelerator_type:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
@@ -182,29 +188,33 @@ components:
                 componentInputParameter: pipelinechannel--attempt
               base_image:
                 runtimeValue:
-                  constant: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+                  constant: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
               config:
                 componentInputParameter: pipelinechannel--config
               cpu_request:
                 runtimeValue:
-                  constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  constant: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--train_gpus
               memory_request:
                 runtimeValue:
-                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+                  constant: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
               number:
                 componentInputParameter: pipelinechannel--number
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
-              pipelinechannel--image:
-                componentInputParameter: pipelinechannel--image
-              pipelinechannel--memory:
-                componentInputParameter: pipelinechannel--memory
+              pipelinechannel--train_cpus:
+                componentInputParameter: pipelinechannel--train_cpus
+              pipelinechannel--train_gpus:
+                componentInputParameter: pipelinechannel--train_gpus
+              pipelinechannel--train_image:
+                componentInputParameter: pipelinechannel--train_image
+              pipelinechannel--train_memory:
+                componentInputParameter: pipelinechannel--train_memory
               summary:
                 componentInputParameter: pipelinechannel--summary
+              workers:
+                componentInputParameter: pipelinechannel--workers
           retryPolicy:
             backoffDuration: 120s
             backoffFactor: 2.0
@@ -254,7 +264,17 @@ components:
           parameterType: STRING
         pipelinechannel--tolerations:
           parameterType: LIST
+        pipelinechannel--train_cpus:
+          parameterType: STRING
+        pipelinechannel--train_gpus:
+          parameterType: STRING
+        pipelinechannel--train_image:
+          parameterType: STRING
+        pipelinechannel--train_memory:
+          parameterType: STRING
         pipelinechannel--volume:
+          parameterType: STRING
+        pipelinechannel--workers:
           parameterType: STRING
   comp-condition-10:
     dag:
@@ -303,8 +323,18 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                componentInputParameter: pipelinechannel--plan-workers
           taskInfo:
             name: learn-10
         publish-10:
@@ -369,6 +399,16 @@ components:
           parameterType: STRUCT
         pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
+        pipelinechannel--plan-train_cpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_image:
+          parameterType: STRING
+        pipelinechannel--plan-train_memory:
+          parameterType: STRING
+        pipelinechannel--plan-workers:
+          parameterType: STRING
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
         pipelinechannel--publish-3-Output:
@@ -437,6 +477,16 @@ components:
                 componentInputParameter: pipelinechannel--plan-judge_node_selector
               pipelinechannel--plan-judge_tolerations:
                 componentInputParameter: pipelinechannel--plan-judge_tolerations
+              pipelinechannel--plan-train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              pipelinechannel--plan-train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              pipelinechannel--plan-train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              pipelinechannel--plan-train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
+              pipelinechannel--plan-workers:
+                componentInputParameter: pipelinechannel--plan-workers
               pipelinechannel--publish-2-Output:
                 taskOutputParameter:
                   outputParameterKey: Output
@@ -500,8 +550,18 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                componentInputParameter: pipelinechannel--plan-workers
           taskInfo:
             name: learn-2
         publish-2:
@@ -566,6 +626,16 @@ components:
           parameterType: STRUCT
         pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
+        pipelinechannel--plan-train_cpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_image:
+          parameterType: STRING
+        pipelinechannel--plan-train_memory:
+          parameterType: STRING
+        pipelinechannel--plan-workers:
+          parameterType: STRING
         pipelinechannel--publish-Output:
           parameterType: NUMBER_INTEGER
         pipelinechannel--secret:
@@ -601,6 +671,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -699,6 +771,16 @@ components:
                 componentInputParameter: pipelinechannel--plan-judge_node_selector
               pipelinechannel--plan-judge_tolerations:
                 componentInputParameter: pipelinechannel--plan-judge_tolerations
+              pipelinechannel--plan-train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              pipelinechannel--plan-train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              pipelinechannel--plan-train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              pipelinechannel--plan-train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
+              pipelinechannel--plan-workers:
+                componentInputParameter: pipelinechannel--plan-workers
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -764,8 +846,18 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                componentInputParameter: pipelinechannel--plan-workers
           taskInfo:
             name: learn-3
         publish-3:
@@ -830,6 +922,16 @@ components:
           parameterType: STRUCT
         pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
+        pipelinechannel--plan-train_cpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_image:
+          parameterType: STRING
+        pipelinechannel--plan-train_memory:
+          parameterType: STRING
+        pipelinechannel--plan-workers:
+          parameterType: STRING
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
         pipelinechannel--publish-Output:
@@ -884,6 +986,16 @@ components:
                 componentInputParameter: pipelinechannel--plan-judge_node_selector
               pipelinechannel--plan-judge_tolerations:
                 componentInputParameter: pipelinechannel--plan-judge_tolerations
+              pipelinechannel--plan-train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              pipelinechannel--plan-train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              pipelinechannel--plan-train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              pipelinechannel--plan-train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
+              pipelinechannel--plan-workers:
+                componentInputParameter: pipelinechannel--plan-workers
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -951,8 +1063,18 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                componentInputParameter: pipelinechannel--plan-workers
           taskInfo:
             name: learn-4
         publish-4:
@@ -1017,6 +1139,16 @@ components:
           parameterType: STRUCT
         pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
+        pipelinechannel--plan-train_cpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_image:
+          parameterType: STRING
+        pipelinechannel--plan-train_memory:
+          parameterType: STRING
+        pipelinechannel--plan-workers:
+          parameterType: STRING
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
         pipelinechannel--publish-3-Output:
@@ -1073,6 +1205,16 @@ components:
                 componentInputParameter: pipelinechannel--plan-judge_node_selector
               pipelinechannel--plan-judge_tolerations:
                 componentInputParameter: pipelinechannel--plan-judge_tolerations
+              pipelinechannel--plan-train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              pipelinechannel--plan-train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              pipelinechannel--plan-train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              pipelinechannel--plan-train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
+              pipelinechannel--plan-workers:
+                componentInputParameter: pipelinechannel--plan-workers
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1142,8 +1284,18 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                componentInputParameter: pipelinechannel--plan-workers
           taskInfo:
             name: learn-5
         publish-5:
@@ -1208,6 +1360,16 @@ components:
           parameterType: STRUCT
         pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
+        pipelinechannel--plan-train_cpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_image:
+          parameterType: STRING
+        pipelinechannel--plan-train_memory:
+          parameterType: STRING
+        pipelinechannel--plan-workers:
+          parameterType: STRING
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
         pipelinechannel--publish-3-Output:
@@ -1266,6 +1428,16 @@ components:
                 componentInputParameter: pipelinechannel--plan-judge_node_selector
               pipelinechannel--plan-judge_tolerations:
                 componentInputParameter: pipelinechannel--plan-judge_tolerations
+              pipelinechannel--plan-train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              pipelinechannel--plan-train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              pipelinechannel--plan-train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              pipelinechannel--plan-train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
+              pipelinechannel--plan-workers:
+                componentInputParameter: pipelinechannel--plan-workers
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1337,8 +1509,18 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                componentInputParameter: pipelinechannel--plan-workers
           taskInfo:
             name: learn-6
         publish-6:
@@ -1403,6 +1585,16 @@ components:
           parameterType: STRUCT
         pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
+        pipelinechannel--plan-train_cpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_image:
+          parameterType: STRING
+        pipelinechannel--plan-train_memory:
+          parameterType: STRING
+        pipelinechannel--plan-workers:
+          parameterType: STRING
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
         pipelinechannel--publish-3-Output:
@@ -1463,6 +1655,16 @@ components:
                 componentInputParameter: pipelinechannel--plan-judge_node_selector
               pipelinechannel--plan-judge_tolerations:
                 componentInputParameter: pipelinechannel--plan-judge_tolerations
+              pipelinechannel--plan-train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              pipelinechannel--plan-train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              pipelinechannel--plan-train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              pipelinechannel--plan-train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
+              pipelinechannel--plan-workers:
+                componentInputParameter: pipelinechannel--plan-workers
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1536,8 +1738,18 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                componentInputParameter: pipelinechannel--plan-workers
           taskInfo:
             name: learn-7
         publish-7:
@@ -1602,6 +1814,16 @@ components:
           parameterType: STRUCT
         pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
+        pipelinechannel--plan-train_cpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_image:
+          parameterType: STRING
+        pipelinechannel--plan-train_memory:
+          parameterType: STRING
+        pipelinechannel--plan-workers:
+          parameterType: STRING
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
         pipelinechannel--publish-3-Output:
@@ -1664,6 +1886,16 @@ components:
                 componentInputParameter: pipelinechannel--plan-judge_node_selector
               pipelinechannel--plan-judge_tolerations:
                 componentInputParameter: pipelinechannel--plan-judge_tolerations
+              pipelinechannel--plan-train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              pipelinechannel--plan-train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              pipelinechannel--plan-train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              pipelinechannel--plan-train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
+              pipelinechannel--plan-workers:
+                componentInputParameter: pipelinechannel--plan-workers
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1739,8 +1971,18 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                componentInputParameter: pipelinechannel--plan-workers
           taskInfo:
             name: learn-8
         publish-8:
@@ -1805,6 +2047,16 @@ components:
           parameterType: STRUCT
         pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
+        pipelinechannel--plan-train_cpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_image:
+          parameterType: STRING
+        pipelinechannel--plan-train_memory:
+          parameterType: STRING
+        pipelinechannel--plan-workers:
+          parameterType: STRING
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
         pipelinechannel--publish-3-Output:
@@ -1869,6 +2121,16 @@ components:
                 componentInputParameter: pipelinechannel--plan-judge_node_selector
               pipelinechannel--plan-judge_tolerations:
                 componentInputParameter: pipelinechannel--plan-judge_tolerations
+              pipelinechannel--plan-train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              pipelinechannel--plan-train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              pipelinechannel--plan-train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              pipelinechannel--plan-train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
+              pipelinechannel--plan-workers:
+                componentInputParameter: pipelinechannel--plan-workers
               pipelinechannel--publish-2-Output:
                 componentInputParameter: pipelinechannel--publish-2-Output
               pipelinechannel--publish-3-Output:
@@ -1946,8 +2208,18 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                componentInputParameter: pipelinechannel--plan-train_cpus
+              train_gpus:
+                componentInputParameter: pipelinechannel--plan-train_gpus
+              train_image:
+                componentInputParameter: pipelinechannel--plan-train_image
+              train_memory:
+                componentInputParameter: pipelinechannel--plan-train_memory
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                componentInputParameter: pipelinechannel--plan-workers
           taskInfo:
             name: learn-9
         publish-9:
@@ -2012,6 +2284,16 @@ components:
           parameterType: STRUCT
         pipelinechannel--plan-judge_tolerations:
           parameterType: LIST
+        pipelinechannel--plan-train_cpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_gpus:
+          parameterType: STRING
+        pipelinechannel--plan-train_image:
+          parameterType: STRING
+        pipelinechannel--plan-train_memory:
+          parameterType: STRING
+        pipelinechannel--plan-workers:
+          parameterType: STRING
         pipelinechannel--publish-2-Output:
           parameterType: NUMBER_INTEGER
         pipelinechannel--publish-3-Output:
@@ -2043,6 +2325,10 @@ components:
         attempt:
           parameterType: STRING
         config:
+          parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
           parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
@@ -2121,6 +2407,26 @@ components:
               pipelinechannel--plan-judge_tolerations:
                 taskOutputParameter:
                   outputParameterKey: judge_tolerations
+                  producerTask: plan
+              pipelinechannel--plan-train_cpus:
+                taskOutputParameter:
+                  outputParameterKey: train_cpus
+                  producerTask: plan
+              pipelinechannel--plan-train_gpus:
+                taskOutputParameter:
+                  outputParameterKey: train_gpus
+                  producerTask: plan
+              pipelinechannel--plan-train_image:
+                taskOutputParameter:
+                  outputParameterKey: train_image
+                  producerTask: plan
+              pipelinechannel--plan-train_memory:
+                taskOutputParameter:
+                  outputParameterKey: train_memory
+                  producerTask: plan
+              pipelinechannel--plan-workers:
+                taskOutputParameter:
+                  outputParameterKey: workers
                   producerTask: plan
               pipelinechannel--publish-Output:
                 taskOutputParameter:
@@ -2205,8 +2511,28 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                taskOutputParameter:
+                  outputParameterKey: train_cpus
+                  producerTask: plan
+              train_gpus:
+                taskOutputParameter:
+                  outputParameterKey: train_gpus
+                  producerTask: plan
+              train_image:
+                taskOutputParameter:
+                  outputParameterKey: train_image
+                  producerTask: plan
+              train_memory:
+                taskOutputParameter:
+                  outputParameterKey: train_memory
+                  producerTask: plan
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                taskOutputParameter:
+                  outputParameterKey: workers
+                  producerTask: plan
           taskInfo:
             name: learn
         plan:
@@ -2226,6 +2552,10 @@ components:
                 componentInputParameter: pipelinechannel--cpu_image
               cpus:
                 componentInputParameter: pipelinechannel--cpus
+              files:
+                componentInputParameter: pipelinechannel--files
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
               gpus:
                 componentInputParameter: pipelinechannel--gpus
               has_volume:
@@ -2248,10 +2578,14 @@ components:
               run_id:
                 runtimeValue:
                   constant: '{{$.pipeline_job_uuid}}'
+              secret:
+                componentInputParameter: pipelinechannel--secret
               summary:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              volume:
+                componentInputParameter: pipelinechannel--volume
           taskInfo:
             name: plan
         publish:
@@ -2347,6 +2681,10 @@ components:
           parameterType: STRING
         config:
           parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
+          parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
         summary:
@@ -2368,6 +2706,10 @@ components:
         attempt:
           parameterType: STRING
         config:
+          parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
           parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
@@ -2435,8 +2777,18 @@ components:
                 componentInputParameter: summary
               pipelinechannel--tolerations:
                 componentInputParameter: tolerations
+              pipelinechannel--train_cpus:
+                componentInputParameter: train_cpus
+              pipelinechannel--train_gpus:
+                componentInputParameter: train_gpus
+              pipelinechannel--train_image:
+                componentInputParameter: train_image
+              pipelinechannel--train_memory:
+                componentInputParameter: train_memory
               pipelinechannel--volume:
                 componentInputParameter: volume
+              pipelinechannel--workers:
+                componentInputParameter: workers
           taskInfo:
             name: new-round
           triggerPolicy:
@@ -2508,6 +2860,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+              gpus:
+                componentInputParameter: judge_gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -2572,7 +2926,17 @@ components:
           parameterType: STRING
         tolerations:
           parameterType: LIST
+        train_cpus:
+          parameterType: STRING
+        train_gpus:
+          parameterType: STRING
+        train_image:
+          parameterType: STRING
+        train_memory:
+          parameterType: STRING
         volume:
+          parameterType: STRING
+        workers:
           parameterType: STRING
   comp-plan:
     executorLabel: exec-plan
@@ -2586,6 +2950,14 @@ components:
           parameterType: STRING
         cpus:
           parameterType: NUMBER_INTEGER
+        files:
+          defaultValue: handicate-files
+          isOptional: true
+          parameterType: STRING
+        gpu_type:
+          defaultValue: nvidia.com/gpu
+          isOptional: true
+          parameterType: STRING
         gpus:
           parameterType: NUMBER_INTEGER
         has_volume:
@@ -2602,10 +2974,18 @@ components:
           parameterType: NUMBER_INTEGER
         run_id:
           parameterType: STRING
+        secret:
+          defaultValue: handicate-secrets
+          isOptional: true
+          parameterType: STRING
         summary:
           parameterType: STRING
         tolerations:
           parameterType: LIST
+        volume:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
     outputDefinitions:
       parameters:
         attempt:
@@ -2628,6 +3008,16 @@ components:
           parameterType: LIST
         number:
           parameterType: NUMBER_INTEGER
+        train_cpus:
+          parameterType: STRING
+        train_gpus:
+          parameterType: STRING
+        train_image:
+          parameterType: STRING
+        train_memory:
+          parameterType: STRING
+        workers:
+          parameterType: STRING
   comp-publish:
     executorLabel: exec-publish
     inputDefinitions:
@@ -2665,6 +3055,10 @@ components:
           parameterType: STRING
         config:
           parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
+          parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
         summary:
@@ -2687,9 +3081,17 @@ components:
           parameterType: STRING
         config:
           parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
+          parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
         summary:
+          parameterType: STRING
+        workers:
+          defaultValue: ''
+          isOptional: true
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -2722,12 +3124,12 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef curate(\n    config: str, number: int, attempt: str, summary:\
-          \ str, metrics: Output[Metrics], figures: Output[Markdown]\n) -> str:\n\
-          \    \"\"\"Choose the round's documents and prompts, and write tasks. Returns\
-          \ which steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    return Attempt(config, attempt, summary).step(\"\
-          curate\", number, metrics, figures)\n\n"
+          \ *\n\ndef curate(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n) -> str:\n    \"\"\"Choose the round's documents\
+          \ and prompts, and write tasks. Returns which steps are left to run.\"\"\
+          \"\n    from handicate.kubeflow.tasks import Attempt\n\n    return Attempt(config,\
+          \ attempt, summary).step(\"curate\", number, metrics, figures, gpus)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
         resources:
           accelerator:
@@ -2785,11 +3187,12 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef gate(config: str, number: int, attempt: str, summary: str, metrics:\
-          \ Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Score champion\
-          \ and candidate on the frozen eval, and decide.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"gate\"\
-          , number, metrics, figures)\n\n"
+          \ *\n\ndef gate(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n):\n    \"\"\"Score champion and candidate on the\
+          \ frozen eval, and decide.\"\"\"\n    from handicate.kubeflow.tasks import\
+          \ Attempt\n\n    Attempt(config, attempt, summary).step(\"gate\", number,\
+          \ metrics, figures, gpus)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
         resources:
           accelerator:
@@ -2816,11 +3219,12 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef judge(config: str, number: int, attempt: str, summary: str, metrics:\
-          \ Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Score the candidates,\
-          \ and criticise the weak ones.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"judge\"\
-          , number, metrics, figures)\n\n"
+          \ *\n\ndef judge(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n):\n    \"\"\"Score the candidates, and criticise\
+          \ the weak ones.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
+          \n    Attempt(config, attempt, summary).step(\"judge\", number, metrics,\
+          \ figures, gpus)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
         resources:
           accelerator:
@@ -2851,16 +3255,21 @@ deploymentSpec:
           \   attempt: str,\n    run_id: str,\n    summary: str,\n    has_volume:\
           \ bool,\n    image: str,\n    cpu_image: str,\n    gpus: int,\n    cpus:\
           \ int,\n    memory: str,\n    node_selector: dict,\n    tolerations: list,\n\
+          \    gpu_type: str = \"nvidia.com/gpu\",\n    volume: str = \"\",\n    files:\
+          \ str = \"handicate-files\",\n    secret: str = \"handicate-secrets\",\n\
           ) -> NamedTuple(\n    \"Plan\",\n    number=int,\n    attempt=str,\n   \
           \ gpus=str,\n    cpus=str,\n    judge_image=str,\n    judge_gpus=str,\n\
           \    judge_cpus=str,\n    judge_memory=str,\n    judge_node_selector=dict,\n\
-          \    judge_tolerations=list,\n):\n    \"\"\"Check the config and the data,\
-          \ choose the round, and say where curate and judge run.\"\"\"\n    from\
-          \ handicate.kubeflow.tasks import Attempt\n\n    heavy = {\"gpus\": gpus,\
-          \ \"cpus\": cpus, \"memory\": memory, \"node_selector\": node_selector,\
-          \ \"tolerations\": tolerations}\n    return Attempt(config, attempt or run_id,\
-          \ summary).plan(\n        number, room, has_volume, image=image, cpu_image=cpu_image,\
-          \ **heavy\n    )\n\n"
+          \    judge_tolerations=list,\n    train_image=str,\n    train_gpus=str,\n\
+          \    train_cpus=str,\n    train_memory=str,\n    workers=str,\n):\n    \"\
+          \"\"Check the config and the data, choose the round, and say where curate,\
+          \ judge and train run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
+          \n    size = {\"gpu_type\": gpu_type, \"gpus\": gpus, \"cpus\": cpus, \"\
+          memory\": memory}\n    place = {\"image\": image, \"cpu_image\": cpu_image,\
+          \ \"node_selector\": node_selector, \"tolerations\": tolerations}\n    mounts\
+          \ = {\"volume\": volume, \"files\": files, \"secret\": secret}\n    return\
+          \ Attempt(config, attempt or run_id, summary).plan(number, room, has_volume,\
+          \ **size, **place, **mounts)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
         resources:
           cpuRequest: 1.0
@@ -2917,11 +3326,11 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef sample(config: str, number: int, attempt: str, summary: str,\
-          \ metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Draw\
-          \ candidate answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"sample\"\
-          , number, metrics, figures)\n\n"
+          \ *\n\ndef sample(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n):\n    \"\"\"Draw candidate answers from the champion.\"\
+          \"\"\n    from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
+          \ attempt, summary).step(\"sample\", number, metrics, figures, gpus)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
         resources:
           accelerator:
@@ -2948,18 +3357,20 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef train(config: str, number: int, attempt: str, summary: str, metrics:\
-          \ Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Continue the champion's\
-          \ LoRA by distillation and GRPO.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"train\"\
-          , number, metrics, figures)\n\n"
-        image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+          \ *\n\ndef train(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n    workers: str = \"\",\n):\n    \"\"\"Continue\
+          \ the champion's LoRA by distillation and GRPO, here or in a TrainJob.\"\
+          \"\"\n    from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
+          \ attempt, summary).step(\"train\", number, metrics, figures, gpus, workers)\n\
+          \n"
+        image: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
         resources:
           accelerator:
-            resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-          resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
-          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
 pipelineInfo:
   description: Up to 10 rounds of Handicate, going on from those that the store holds.
   name: handicate-refine
@@ -3048,7 +3459,7 @@ root:
         description: The text of handicate.yaml. Relative paths start at /data.
         parameterType: STRING
       cpu_image:
-        defaultValue: ghcr.io/handicate/handicate-cpu:0.1.0
+        defaultValue: name-your-registry.invalid/handicate-cpu:0.1.0
         description: Image of the steps that load none.
         isOptional: true
         parameterType: STRING
@@ -3073,7 +3484,7 @@ root:
         isOptional: true
         parameterType: NUMBER_INTEGER
       image:
-        defaultValue: ghcr.io/handicate/handicate-cuda:0.1.0
+        defaultValue: name-your-registry.invalid/handicate-cuda:0.1.0
         description: Image of the steps that load a model.
         isOptional: true
         parameterType: STRING
@@ -3090,7 +3501,8 @@ root:
         parameterType: STRING
       node_selector:
         defaultValue: {}
-        description: Node labels for the steps that load a model.
+        description: Node labels for the steps that load a model. With a volume, for
+          every step.
         isOptional: true
         parameterType: STRUCT
       secret:
@@ -3107,7 +3519,8 @@ root:
         parameterType: STRING
       tolerations:
         defaultValue: []
-        description: Tolerations for the steps that load a model.
+        description: Tolerations for the steps that load a model. With a volume, for
+          every step.
         isOptional: true
         parameterType: LIST
       volume:
@@ -3135,6 +3548,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: judge_node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: curate
           pvcMount:
           - componentInputParameter: volume
             mountPath: /data
@@ -3145,6 +3561,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: judge_tolerations
@@ -3154,6 +3572,12 @@ platforms:
               componentInputParameter: files
             mountPath: /data/files
             optional: true
+          nodeSelector:
+            nodeSelectorJson:
+              componentInputParameter: node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: finish
           pvcMount:
           - componentInputParameter: volume
             mountPath: /data
@@ -3164,6 +3588,11 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: secret
+          securityContext:
+            runAsNonRoot: true
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: tolerations
         exec-gate:
           configMapAsVolume:
           - configMapNameParameter:
@@ -3177,6 +3606,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: gate
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -3187,6 +3619,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: pipelinechannel--tolerations
@@ -3203,6 +3637,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: pipelinechannel--judge_node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: judge
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -3213,6 +3650,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: pipelinechannel--judge_tolerations
@@ -3222,6 +3661,12 @@ platforms:
               componentInputParameter: pipelinechannel--files
             mountPath: /data/files
             optional: true
+          nodeSelector:
+            nodeSelectorJson:
+              componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: plan
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -3232,12 +3677,23 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
         exec-publish:
           configMapAsVolume:
           - configMapNameParameter:
               componentInputParameter: pipelinechannel--files
             mountPath: /data/files
             optional: true
+          nodeSelector:
+            nodeSelectorJson:
+              componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: publish
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -3248,6 +3704,11 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
         exec-sample:
           configMapAsVolume:
           - configMapNameParameter:
@@ -3261,6 +3722,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: sample
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -3271,6 +3735,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: pipelinechannel--tolerations
@@ -3287,6 +3753,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: train
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -3297,6 +3766,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: pipelinechannel--tolerations

@@ -5,12 +5,12 @@
 # Inputs:
 #    attempt: str [Default: '']
 #    config: str
-#    cpu_image: str [Default: 'ghcr.io/handicate/handicate-cpu:0.1.0']
+#    cpu_image: str [Default: 'name-your-registry.invalid/handicate-cpu:0.1.0']
 #    cpus: int [Default: 4.0]
 #    files: str [Default: 'handicate-files']
 #    gpu_type: str [Default: 'nvidia.com/gpu']
 #    gpus: int [Default: 1.0]
-#    image: str [Default: 'ghcr.io/handicate/handicate-cuda:0.1.0']
+#    image: str [Default: 'name-your-registry.invalid/handicate-cuda:0.1.0']
 #    keep_failed: bool [Default: False]
 #    memory: str [Default: '32Gi']
 #    node_selector: dict [Default: {}]
@@ -47,6 +47,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -95,6 +97,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--judge_gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -141,6 +145,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -175,7 +181,7 @@ components:
             parameters:
               accelerator_count:
                 runtimeValue:
-                  constant: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                  constant: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
               accelerator_type:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
@@ -183,29 +189,33 @@ components:
                 componentInputParameter: pipelinechannel--attempt
               base_image:
                 runtimeValue:
-                  constant: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+                  constant: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
               config:
                 componentInputParameter: pipelinechannel--config
               cpu_request:
                 runtimeValue:
-                  constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  constant: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--train_gpus
               memory_request:
                 runtimeValue:
-                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+                  constant: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
               number:
                 componentInputParameter: pipelinechannel--number
-              pipelinechannel--cpus:
-                componentInputParameter: pipelinechannel--cpus
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
-              pipelinechannel--gpus:
-                componentInputParameter: pipelinechannel--gpus
-              pipelinechannel--image:
-                componentInputParameter: pipelinechannel--image
-              pipelinechannel--memory:
-                componentInputParameter: pipelinechannel--memory
+              pipelinechannel--train_cpus:
+                componentInputParameter: pipelinechannel--train_cpus
+              pipelinechannel--train_gpus:
+                componentInputParameter: pipelinechannel--train_gpus
+              pipelinechannel--train_image:
+                componentInputParameter: pipelinechannel--train_image
+              pipelinechannel--train_memory:
+                componentInputParameter: pipelinechannel--train_memory
               summary:
                 componentInputParameter: pipelinechannel--summary
+              workers:
+                componentInputParameter: pipelinechannel--workers
           retryPolicy:
             backoffDuration: 120s
             backoffFactor: 2.0
@@ -255,7 +265,17 @@ components:
           parameterType: STRING
         pipelinechannel--tolerations:
           parameterType: LIST
+        pipelinechannel--train_cpus:
+          parameterType: STRING
+        pipelinechannel--train_gpus:
+          parameterType: STRING
+        pipelinechannel--train_image:
+          parameterType: STRING
+        pipelinechannel--train_memory:
+          parameterType: STRING
         pipelinechannel--volume:
+          parameterType: STRING
+        pipelinechannel--workers:
           parameterType: STRING
   comp-condition-2:
     dag:
@@ -282,6 +302,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+              gpus:
+                componentInputParameter: pipelinechannel--gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -345,6 +367,10 @@ components:
         attempt:
           parameterType: STRING
         config:
+          parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
           parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
@@ -432,8 +458,28 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              train_cpus:
+                taskOutputParameter:
+                  outputParameterKey: train_cpus
+                  producerTask: plan
+              train_gpus:
+                taskOutputParameter:
+                  outputParameterKey: train_gpus
+                  producerTask: plan
+              train_image:
+                taskOutputParameter:
+                  outputParameterKey: train_image
+                  producerTask: plan
+              train_memory:
+                taskOutputParameter:
+                  outputParameterKey: train_memory
+                  producerTask: plan
               volume:
                 componentInputParameter: pipelinechannel--volume
+              workers:
+                taskOutputParameter:
+                  outputParameterKey: workers
+                  producerTask: plan
           taskInfo:
             name: learn
         plan:
@@ -453,6 +499,10 @@ components:
                 componentInputParameter: pipelinechannel--cpu_image
               cpus:
                 componentInputParameter: pipelinechannel--cpus
+              files:
+                componentInputParameter: pipelinechannel--files
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
               gpus:
                 componentInputParameter: pipelinechannel--gpus
               has_volume:
@@ -474,10 +524,14 @@ components:
               run_id:
                 runtimeValue:
                   constant: '{{$.pipeline_job_uuid}}'
+              secret:
+                componentInputParameter: pipelinechannel--secret
               summary:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              volume:
+                componentInputParameter: pipelinechannel--volume
           taskInfo:
             name: plan
         publish:
@@ -575,6 +629,10 @@ components:
           parameterType: STRING
         config:
           parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
+          parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
         summary:
@@ -596,6 +654,10 @@ components:
         attempt:
           parameterType: STRING
         config:
+          parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
           parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
@@ -663,8 +725,18 @@ components:
                 componentInputParameter: summary
               pipelinechannel--tolerations:
                 componentInputParameter: tolerations
+              pipelinechannel--train_cpus:
+                componentInputParameter: train_cpus
+              pipelinechannel--train_gpus:
+                componentInputParameter: train_gpus
+              pipelinechannel--train_image:
+                componentInputParameter: train_image
+              pipelinechannel--train_memory:
+                componentInputParameter: train_memory
               pipelinechannel--volume:
                 componentInputParameter: volume
+              pipelinechannel--workers:
+                componentInputParameter: workers
           taskInfo:
             name: new-round
           triggerPolicy:
@@ -736,6 +808,8 @@ components:
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+              gpus:
+                componentInputParameter: judge_gpus
               memory_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -800,7 +874,17 @@ components:
           parameterType: STRING
         tolerations:
           parameterType: LIST
+        train_cpus:
+          parameterType: STRING
+        train_gpus:
+          parameterType: STRING
+        train_image:
+          parameterType: STRING
+        train_memory:
+          parameterType: STRING
         volume:
+          parameterType: STRING
+        workers:
           parameterType: STRING
   comp-plan:
     executorLabel: exec-plan
@@ -814,6 +898,14 @@ components:
           parameterType: STRING
         cpus:
           parameterType: NUMBER_INTEGER
+        files:
+          defaultValue: handicate-files
+          isOptional: true
+          parameterType: STRING
+        gpu_type:
+          defaultValue: nvidia.com/gpu
+          isOptional: true
+          parameterType: STRING
         gpus:
           parameterType: NUMBER_INTEGER
         has_volume:
@@ -830,10 +922,18 @@ components:
           parameterType: NUMBER_INTEGER
         run_id:
           parameterType: STRING
+        secret:
+          defaultValue: handicate-secrets
+          isOptional: true
+          parameterType: STRING
         summary:
           parameterType: STRING
         tolerations:
           parameterType: LIST
+        volume:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
     outputDefinitions:
       parameters:
         attempt:
@@ -856,6 +956,16 @@ components:
           parameterType: LIST
         number:
           parameterType: NUMBER_INTEGER
+        train_cpus:
+          parameterType: STRING
+        train_gpus:
+          parameterType: STRING
+        train_image:
+          parameterType: STRING
+        train_memory:
+          parameterType: STRING
+        workers:
+          parameterType: STRING
   comp-publish:
     executorLabel: exec-publish
     inputDefinitions:
@@ -893,6 +1003,10 @@ components:
           parameterType: STRING
         config:
           parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
+          parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
         summary:
@@ -915,9 +1029,17 @@ components:
           parameterType: STRING
         config:
           parameterType: STRING
+        gpus:
+          defaultValue: '0'
+          isOptional: true
+          parameterType: STRING
         number:
           parameterType: NUMBER_INTEGER
         summary:
+          parameterType: STRING
+        workers:
+          defaultValue: ''
+          isOptional: true
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -950,12 +1072,12 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef curate(\n    config: str, number: int, attempt: str, summary:\
-          \ str, metrics: Output[Metrics], figures: Output[Markdown]\n) -> str:\n\
-          \    \"\"\"Choose the round's documents and prompts, and write tasks. Returns\
-          \ which steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    return Attempt(config, attempt, summary).step(\"\
-          curate\", number, metrics, figures)\n\n"
+          \ *\n\ndef curate(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n) -> str:\n    \"\"\"Choose the round's documents\
+          \ and prompts, and write tasks. Returns which steps are left to run.\"\"\
+          \"\n    from handicate.kubeflow.tasks import Attempt\n\n    return Attempt(config,\
+          \ attempt, summary).step(\"curate\", number, metrics, figures, gpus)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
         resources:
           accelerator:
@@ -1013,11 +1135,12 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef gate(config: str, number: int, attempt: str, summary: str, metrics:\
-          \ Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Score champion\
-          \ and candidate on the frozen eval, and decide.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"gate\"\
-          , number, metrics, figures)\n\n"
+          \ *\n\ndef gate(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n):\n    \"\"\"Score champion and candidate on the\
+          \ frozen eval, and decide.\"\"\"\n    from handicate.kubeflow.tasks import\
+          \ Attempt\n\n    Attempt(config, attempt, summary).step(\"gate\", number,\
+          \ metrics, figures, gpus)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
         resources:
           accelerator:
@@ -1044,11 +1167,12 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef judge(config: str, number: int, attempt: str, summary: str, metrics:\
-          \ Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Score the candidates,\
-          \ and criticise the weak ones.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"judge\"\
-          , number, metrics, figures)\n\n"
+          \ *\n\ndef judge(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n):\n    \"\"\"Score the candidates, and criticise\
+          \ the weak ones.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
+          \n    Attempt(config, attempt, summary).step(\"judge\", number, metrics,\
+          \ figures, gpus)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
         resources:
           accelerator:
@@ -1079,16 +1203,21 @@ deploymentSpec:
           \   attempt: str,\n    run_id: str,\n    summary: str,\n    has_volume:\
           \ bool,\n    image: str,\n    cpu_image: str,\n    gpus: int,\n    cpus:\
           \ int,\n    memory: str,\n    node_selector: dict,\n    tolerations: list,\n\
+          \    gpu_type: str = \"nvidia.com/gpu\",\n    volume: str = \"\",\n    files:\
+          \ str = \"handicate-files\",\n    secret: str = \"handicate-secrets\",\n\
           ) -> NamedTuple(\n    \"Plan\",\n    number=int,\n    attempt=str,\n   \
           \ gpus=str,\n    cpus=str,\n    judge_image=str,\n    judge_gpus=str,\n\
           \    judge_cpus=str,\n    judge_memory=str,\n    judge_node_selector=dict,\n\
-          \    judge_tolerations=list,\n):\n    \"\"\"Check the config and the data,\
-          \ choose the round, and say where curate and judge run.\"\"\"\n    from\
-          \ handicate.kubeflow.tasks import Attempt\n\n    heavy = {\"gpus\": gpus,\
-          \ \"cpus\": cpus, \"memory\": memory, \"node_selector\": node_selector,\
-          \ \"tolerations\": tolerations}\n    return Attempt(config, attempt or run_id,\
-          \ summary).plan(\n        number, room, has_volume, image=image, cpu_image=cpu_image,\
-          \ **heavy\n    )\n\n"
+          \    judge_tolerations=list,\n    train_image=str,\n    train_gpus=str,\n\
+          \    train_cpus=str,\n    train_memory=str,\n    workers=str,\n):\n    \"\
+          \"\"Check the config and the data, choose the round, and say where curate,\
+          \ judge and train run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\
+          \n    size = {\"gpu_type\": gpu_type, \"gpus\": gpus, \"cpus\": cpus, \"\
+          memory\": memory}\n    place = {\"image\": image, \"cpu_image\": cpu_image,\
+          \ \"node_selector\": node_selector, \"tolerations\": tolerations}\n    mounts\
+          \ = {\"volume\": volume, \"files\": files, \"secret\": secret}\n    return\
+          \ Attempt(config, attempt or run_id, summary).plan(number, room, has_volume,\
+          \ **size, **place, **mounts)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
         resources:
           cpuRequest: 1.0
@@ -1145,11 +1274,11 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef sample(config: str, number: int, attempt: str, summary: str,\
-          \ metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Draw\
-          \ candidate answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"sample\"\
-          , number, metrics, figures)\n\n"
+          \ *\n\ndef sample(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n):\n    \"\"\"Draw candidate answers from the champion.\"\
+          \"\"\n    from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
+          \ attempt, summary).step(\"sample\", number, metrics, figures, gpus)\n\n"
         image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
         resources:
           accelerator:
@@ -1176,18 +1305,20 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef train(config: str, number: int, attempt: str, summary: str, metrics:\
-          \ Output[Metrics], figures: Output[Markdown]):\n    \"\"\"Continue the champion's\
-          \ LoRA by distillation and GRPO.\"\"\"\n    from handicate.kubeflow.tasks\
-          \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"train\"\
-          , number, metrics, figures)\n\n"
-        image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+          \ *\n\ndef train(\n    config: str,\n    number: int,\n    attempt: str,\n\
+          \    summary: str,\n    metrics: Output[Metrics],\n    figures: Output[Markdown],\n\
+          \    gpus: str = \"0\",\n    workers: str = \"\",\n):\n    \"\"\"Continue\
+          \ the champion's LoRA by distillation and GRPO, here or in a TrainJob.\"\
+          \"\"\n    from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
+          \ attempt, summary).step(\"train\", number, metrics, figures, gpus, workers)\n\
+          \n"
+        image: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
         resources:
           accelerator:
-            resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-          resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
-          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
 pipelineInfo:
   description: 'One round of Handicate: curate, sample, judge, train, gate and publish.'
   name: handicate-round
@@ -1277,7 +1408,7 @@ root:
         description: The text of handicate.yaml. Relative paths start at /data.
         parameterType: STRING
       cpu_image:
-        defaultValue: ghcr.io/handicate/handicate-cpu:0.1.0
+        defaultValue: name-your-registry.invalid/handicate-cpu:0.1.0
         description: Image of the steps that load none.
         isOptional: true
         parameterType: STRING
@@ -1302,7 +1433,7 @@ root:
         isOptional: true
         parameterType: NUMBER_INTEGER
       image:
-        defaultValue: ghcr.io/handicate/handicate-cuda:0.1.0
+        defaultValue: name-your-registry.invalid/handicate-cuda:0.1.0
         description: Image of the steps that load a model.
         isOptional: true
         parameterType: STRING
@@ -1319,7 +1450,8 @@ root:
         parameterType: STRING
       node_selector:
         defaultValue: {}
-        description: Node labels for the steps that load a model.
+        description: Node labels for the steps that load a model. With a volume, for
+          every step.
         isOptional: true
         parameterType: STRUCT
       number:
@@ -1341,7 +1473,8 @@ root:
         parameterType: STRING
       tolerations:
         defaultValue: []
-        description: Tolerations for the steps that load a model.
+        description: Tolerations for the steps that load a model. With a volume, for
+          every step.
         isOptional: true
         parameterType: LIST
       volume:
@@ -1369,6 +1502,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: judge_node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: curate
           pvcMount:
           - componentInputParameter: volume
             mountPath: /data
@@ -1379,6 +1515,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: judge_tolerations
@@ -1388,6 +1526,12 @@ platforms:
               componentInputParameter: files
             mountPath: /data/files
             optional: true
+          nodeSelector:
+            nodeSelectorJson:
+              componentInputParameter: node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: finish
           pvcMount:
           - componentInputParameter: volume
             mountPath: /data
@@ -1398,6 +1542,11 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: secret
+          securityContext:
+            runAsNonRoot: true
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: tolerations
         exec-gate:
           configMapAsVolume:
           - configMapNameParameter:
@@ -1411,6 +1560,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: gate
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -1421,6 +1573,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: pipelinechannel--tolerations
@@ -1437,6 +1591,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: pipelinechannel--judge_node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: judge
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -1447,6 +1604,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: pipelinechannel--judge_tolerations
@@ -1456,6 +1615,12 @@ platforms:
               componentInputParameter: pipelinechannel--files
             mountPath: /data/files
             optional: true
+          nodeSelector:
+            nodeSelectorJson:
+              componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: plan
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -1466,12 +1631,23 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
         exec-publish:
           configMapAsVolume:
           - configMapNameParameter:
               componentInputParameter: pipelinechannel--files
             mountPath: /data/files
             optional: true
+          nodeSelector:
+            nodeSelectorJson:
+              componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: publish
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -1482,6 +1658,11 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
         exec-sample:
           configMapAsVolume:
           - configMapNameParameter:
@@ -1495,6 +1676,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: sample
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -1505,6 +1689,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: pipelinechannel--tolerations
@@ -1521,6 +1707,9 @@ platforms:
           nodeSelector:
             nodeSelectorJson:
               componentInputParameter: pipelinechannel--node_selector
+          podMetadata:
+            labels:
+              handicate.io/step: train
           pvcMount:
           - componentInputParameter: pipelinechannel--volume
             mountPath: /data
@@ -1531,6 +1720,8 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+          securityContext:
+            runAsNonRoot: true
           tolerations:
           - tolerationJson:
               componentInputParameter: pipelinechannel--tolerations

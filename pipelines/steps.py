@@ -14,11 +14,10 @@ from components.plan import plan
 from components.publish import publish
 from components.sample import sample
 from components.train import train
-from handicate.kubeflow.contract import LIGHT
+from handicate.kubeflow.contract import PLACE, SIZE
 from pipelines.parameters import pipeline
 from pipelines.pods import heavy, light, retried
 
-PLACE = ("image", *LIGHT)
 COMMON = {"config": str, "number": int, "attempt": str, "summary": str}
 
 
@@ -33,7 +32,8 @@ def planned(given, number, room):
         "summary": given.summary,
     }
     with dsl.ExitHandler(retried(light(finish(**common, keep_failed=given.keep_failed), given)), name="attempt"):
-        place = {name: getattr(given, name) for name in (*PLACE, "cpu_image")}
+        place = {name: getattr(given, name) for name in (*PLACE, "cpu_image", "gpu_type", "files", "secret")}
+        place |= {"volume": given.volume} if hasattr(given, "volume") else {}
         # Not retried, so that a wrong config is reported at once.
         yield light(plan(**common, **place, room=room, has_volume=hasattr(given, "volume")), given).outputs
 
@@ -49,8 +49,9 @@ def one_round(given, outputs, number):
 
 def _learning(volume):
     """Curate to gate, as a graph of its own: `publish` can follow a graph, but not a dsl.If."""
-    place = {"image": str} | {name: type(value) for name, value in LIGHT.items()}
+    place = dict.fromkeys(SIZE, str) | {"node_selector": dict, "tolerations": list}
     types = COMMON | place | {f"judge_{name}": kind for name, kind in place.items()}
+    types |= {f"train_{name}": str for name in SIZE} | {"workers": str}
     types |= {"gpu_type": str, "files": str, "secret": str} | ({"volume": str} if volume else {})
     parameters = {name: FieldInfo(annotation=kind) for name, kind in types.items()}
     return pipeline("learn", "The steps of a round, up to the gate's decision.", parameters, _learn)
@@ -59,13 +60,20 @@ def _learning(volume):
 def _learn(given):
     common = {name: getattr(given, name) for name in COMMON}
     judge_place = SimpleNamespace(**{name: getattr(given, f"judge_{name}") for name in PLACE})
-    last = retried(heavy(curate(**common), given, judge_place))
-    left = last.outputs["Output"]
+    train_place = SimpleNamespace(**vars(given) | {name: getattr(given, f"train_{name}") for name in SIZE})
+
+    def placed(step, place, **more):
+        return retried(heavy(step(**common, gpus=place.gpus, **more), given, place))
+
+    curated = placed(curate, judge_place)
+    left = curated.outputs["Output"]
     with dsl.If(left == "all", name="new-round"):
-        for step, place in ((sample, given), (judge, judge_place), (train, given), (gate, given)):
-            last = retried(heavy(step(**common), given, place)).after(last)
+        sampled = placed(sample, given).after(curated)
+        judged = placed(judge, judge_place).after(sampled)
+        trained = placed(train, train_place, workers=given.workers).after(judged)
+        placed(gate, given).after(trained)
     with dsl.If(left == "gate", name="corpus-ran-out"):
-        retried(heavy(gate(**common), given, given))
+        placed(gate, given)
 
 
 LEARN = {volume: _learning(volume) for volume in (True, False)}

@@ -64,7 +64,7 @@ jobs:
         run: sudo rm -rf /opt/hostedtoolcache /usr/local/.ghcup /usr/local/lib/android /usr/share/dotnet /usr/share/swift
       - name: Build, with this owner's images as the pipelines' defaults
         run: |
-          find handicate/kubeflow -type f -exec sed -i -E "s#ghcr.io/handicate([/\"])#$REGISTRY\1#g" {} +
+          find handicate/kubeflow -type f -exec sed -i -E "s#name-your-registry.invalid([/\"])#$REGISTRY\1#g" {} +
           docker build --file "images/$KIND/Containerfile" --tag "$IMAGE" \
             --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
             --label "org.opencontainers.image.revision=$GITHUB_SHA" \
@@ -103,7 +103,7 @@ jobs:
           version: v4.2.0
       - name: Package, with this owner's images as the defaults
         run: |
-          find charts -type f -exec sed -i "s#ghcr.io/handicate/#$REGISTRY/#g" {} +
+          find charts -type f -exec sed -i "s#name-your-registry.invalid/#$REGISTRY/#g" {} +
           helm lint --strict charts/*/
           helm package --destination dist charts/*/
       - name: Push

@@ -17,7 +17,8 @@ namespaces: []
 
 operator:
   image:
-    repository: ghcr.io/handicate/handicate-operator
+    # No images are published, and this host does not exist. Name your own here and in steps.placement.
+    repository: name-your-registry.invalid/handicate-operator
     tag: ""  # the default is the chart's appVersion
     digest: ""
     pullPolicy: IfNotPresent
@@ -40,12 +41,18 @@ metrics:
   serviceMonitor:
     enabled: false
     labels: {}
+  # A PrometheusRule with the rules in files/alerts.yaml.
+  alerts:
+    enabled: false
+    labels: {}
 
 steps:
   # An existing account for the steps' pods. The default is Kubeflow's: pipeline-runner, or with multiUser default-editor.
   serviceAccount: ""
   # Defaults for every run's spec.placement: image, cpuImage, gpuType, gpus, cpus, memory, nodeSelector, tolerations.
   placement: {}
+  # ConfigMaps that pipelines which you submit yourself may report to. The operator's runs need none here.
+  summaries: []
 
 pipelines:
   # Pipeline and PipelineVersion objects, for the Kubeflow UI. They need Kubeflow's Kubernetes pipeline store.

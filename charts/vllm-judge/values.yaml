@@ -113,7 +113,9 @@ service:
 # More flags for `vllm serve`, such as --quantization=fp8.
 extraArgs: []
 extraEnv: []
-podLabels: {}
+podLabels:
+  # Kubeflow's steps are outside the mesh, so in a profile's namespace a sidecar would answer them with 403.
+  sidecar.istio.io/inject: "false"
 podAnnotations: {}
 fullnameOverride: ""
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from handicate.cli import audit, doctor, evals, gate, incidents, operator, preview, report, stores
+from handicate.cli import audit, doctor, evals, gate, incidents, operator, preview, report, serve, stores
 from handicate.cli.options import AsJson, ConfigFile, Overrides, StoreAddress
 from handicate.errors import HandicateError, InputError, first_line
 from handicate.models.out_of_memory import CURE, is_out_of_memory
@@ -147,6 +147,7 @@ def status(store: StoreAddress, as_json: AsJson = False) -> None:
 app.command("eval")(evals.evaluate)
 for command in (evals.set_eval, report.report, *stores.COMMANDS, gate.gate, audit.audit_judge, operator.operator):
     app.command()(command)
+app.command()(serve.serve)
 app.add_typer(incidents.app, name="incidents")
 
 

@@ -20,6 +20,9 @@ def operator(
         Path | None, typer.Option(envvar="KF_PIPELINES_SA_TOKEN_PATH", help="The token for multi-user Kubeflow.")
     ] = None,
     service_account: Annotated[str | None, typer.Option(help="The steps' account. Default: Kubeflow's.")] = None,
+    report_account: Annotated[
+        str | None, typer.Option(help="An account that gets a Role for each run's summary, so that steps can report.")
+    ] = None,
     placement: Annotated[str, typer.Option(metavar="JSON", help="Defaults for spec.placement.")] = "{}",
     poll_seconds: Annotated[float, typer.Option(min=0.05, max=3600, help="Between looks at a running round.")] = 15,
     retry_seconds: Annotated[float, typer.Option(min=0, max=3600, help="The wait before a first retry.")] = 60,
@@ -45,7 +48,7 @@ def operator(
     if token_file and not token_file.is_file():
         raise InputError(f"--token-file: {token_file} is not a file. Mount the token there, or leave the option out.")
     policy = Policy(timedelta(seconds=retry_seconds), _placement(placement))
-    cluster, metrics = Cluster(serve.THREADS), Metrics()
+    cluster, metrics = Cluster(serve.THREADS, report_account), Metrics()
     for namespace in namespaces:
         cluster.check(namespace)
     kubeflow = Kubeflow(kubeflow_url, token_file, service_account, serve.THREADS, metrics)

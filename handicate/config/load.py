@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
@@ -47,6 +48,7 @@ _PATHS = (
 _CODE = ("environment.name", "reward.function", "eval.metric", "prompts.metric")
 _LISTS = ("environment.tiers", "train.report_to", "eval.guards")
 _PATHS_OR_HUB_NAMES = ("corpus.source", "prompts.source", "policy.model", "judge.model")
+_KUBELET_FOLDER = re.compile(r"\.\.\d{4}(_\d\d){5}\.\d+")
 
 
 def load_config(path: str | Path, overrides: Sequence[str] = (), environ: Mapping[str, str] | None = None) -> Config:
@@ -107,7 +109,7 @@ def _default_sources(given: Mapping[str, object], base: Path) -> dict[str, objec
     has_environment = given.get("environment.name") is not None
     usual_eval = base / str(EvalConfig().source)
     needs_eval = not has_environment or usual_eval.exists()
-    defaults: dict[str, object] = {"eval.source": str(usual_eval.resolve()) if needs_eval else None}
+    defaults: dict[str, object] = {"eval.source": _absolute(usual_eval) if needs_eval else None}
     if given.get("prompts.source") is None and not has_environment:
         defaults["corpus.source"] = DEFAULT_CORPUS
     if given.get("corpus.source", defaults.get("corpus.source")) == DEFAULT_CORPUS:
@@ -194,10 +196,16 @@ def _locate(key: str, value: object, base: Path, origin: str) -> object:
     given = Path(os.path.expanduser(value))  # noqa: PTH111 - Path.expanduser raises on an unknown user
     local = base / given
     if key in _PATHS or given.is_absolute() or value.startswith(".") or local.exists():
-        return str(local.resolve())
+        return _absolute(local)
     if key.endswith(".source") and (len(given.parts) != 2 or local.parent.is_dir() or given.suffix[1:].isalpha()):
-        return str(local.resolve())
+        return _absolute(local)
     return value
+
+
+def _absolute(path: Path) -> str:
+    """Follow a path's links, except a mounted ConfigMap's. Those lead to `..<time>`, which differs in each pod."""
+    resolved = path.resolve()
+    return str(Path(*(part for part in resolved.parts if not _KUBELET_FOLDER.fullmatch(part))))
 
 
 def _locate_code(name: str, base: Path) -> str:
@@ -205,9 +213,9 @@ def _locate_code(name: str, base: Path) -> str:
     place, _, member = name.rpartition(":")
     if place.endswith(".py"):
         file = base / os.path.expanduser(place)  # noqa: PTH111 - Path.expanduser raises on an unknown user
-        return f"{file.resolve()}:{member}"
+        return f"{_absolute(file)}:{member}"
     beside = base / f"{place}.py"
-    return f"{beside.resolve()}:{member}" if place and beside.is_file() else name
+    return f"{_absolute(beside)}:{member}" if place and beside.is_file() else name
 
 
 def _nest(values: Mapping[str, object]) -> dict[str, Any]:

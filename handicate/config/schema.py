@@ -24,11 +24,12 @@ Rate = Annotated[float, Field(gt=0)]
 Seconds = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
+KubernetesName = Annotated[str, Field(max_length=63, pattern=r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$")]
 Dtype = Literal["auto", "bf16", "fp32"]
 Quantize = Literal["auto", "none", "4bit"]
 
 
-def _api_root(url: str) -> str:
+def api_root(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("must look like http://host:8000/v1")
@@ -63,7 +64,7 @@ def _metric(name: str) -> str:
     return name
 
 
-ApiRoot = Annotated[Name, AfterValidator(_api_root)]
+ApiRoot = Annotated[Name, AfterValidator(api_root)]
 # The patterns are for the CRD, so that Kubernetes refuses what the validators would.
 FunctionName = Annotated[str, AfterValidator(_function), Field(json_schema_extra={"pattern": f"^{_FUNCTION}$"})]
 MetricName = Annotated[
@@ -206,10 +207,18 @@ class TrainConfig(Section):
     lora_r: Size = 16
     lora_alpha: Size = 32
     gpus: Annotated[int, Field(ge=1, le=16)] = 1
+    nodes: Annotated[int, Field(ge=1, le=64)] = 1
+    runtime: KubernetesName = "torch-distributed"
+    queue: KubernetesName | None = None
     checkpoint_seconds: Seconds = 120.0
     watch: bool = True
     report_to: tuple[Literal["tensorboard", "mlflow", "wandb"], ...] = ()
     log_dir: Name | None = None
+
+    @property
+    def world_size(self) -> int:
+        """How many processes share each step."""
+        return self.gpus * self.nodes
 
 
 class ReplayConfig(Section):
@@ -247,6 +256,7 @@ class Config(Section):
     rounds: Size = 5
     seed: Count = 42
     discard_raw: bool = True
+    patience: Seconds = 600.0
     policy: PolicyConfig = PolicyConfig()
     judge: JudgeConfig = JudgeConfig()
     reward: RewardConfig = RewardConfig()
@@ -296,8 +306,11 @@ class Config(Section):
             raise ValueError("policy.url names a vLLM server, but policy.engine is transformers. Unset one")
         if not self.policy.fast_paths and (self.policy.url or self.policy.engine == "vllm"):
             raise ValueError("policy.fast_paths is false, which rules out vLLM. Unset policy.url and policy.engine")
-        if self.train.prompts_per_step % self.train.gpus:
-            raise ValueError("train.prompts_per_step must be a multiple of train.gpus, as each GPU takes whole groups")
+        if self.train.prompts_per_step % self.train.world_size:
+            raise ValueError(
+                "train.prompts_per_step must be a multiple of train.gpus times train.nodes, "
+                "as each GPU takes whole groups"
+            )
         if self.curate.min_chars > self.curate.chunk_chars // 2:
             raise ValueError("curate.min_chars is over half of curate.chunk_chars, which would drop chunks. Lower it")
         return self

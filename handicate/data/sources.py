@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
@@ -13,6 +14,7 @@ from handicate.data.files import File, ending, size
 from handicate.data.formats.convert import PLAIN
 from handicate.data.readers import TABLES, Column, Row, make_row, read_rows
 from handicate.errors import HandicateError, InputError, first_line
+from handicate.outages import AwayError, Patience, away_in
 from handicate.records import Cursor, digest
 
 _BUILDERS = {".jsonl": "json", ".ndjson": "json", ".json": "json", ".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
@@ -95,7 +97,7 @@ class Source:
         """Each row, with the cursor that would read it again."""
         start = self.resume(cursor)
         if self.is_hub:
-            yield from self._stream(start)
+            yield from self._stream_patiently(start)
             return
         # The state is the file to go on with and the rows before it, so that the files before are not opened again.
         first, number = json.loads(start.state or "[0, 0]")
@@ -113,7 +115,23 @@ class Source:
         with closing(self.read()) as read:
             yield from (row for _, row in read)
 
-    def _stream(self, start: Cursor) -> Iterator[tuple[Cursor, Row]]:
+    def _stream_patiently(self, start: Cursor) -> Iterator[tuple[Cursor, Row]]:
+        """After an outage, the stream is opened again at the last row that it gave."""
+        patience = Patience.with_storage(f"{self.setting}: the Hub")
+        last: Cursor | None = None
+        while True:
+            try:
+                with closing(self._stream(last or start)) as rows:
+                    for cursor, row in rows:
+                        if last is None or cursor.row > last.row:
+                            last = cursor
+                            patience.answered()
+                            yield cursor, row
+                return
+            except AwayError as away:
+                time.sleep(patience.pause(str(away), away.asked))
+
+    def _stream(self, start: Cursor) -> Generator[tuple[Cursor, Row]]:
         from datasets import load_dataset
 
         name = self.address.removeprefix("hf://").removeprefix("datasets/")
@@ -141,7 +159,10 @@ class Source:
                     number += 1
                     state = json.dumps(stream.state_dict())
         except Exception as error:  # datasets passes on its backends' errors, which share no base class
-            if opened:  # a rate limit or a lost connection is not the end of the data
+            away = away_in(error)
+            if away:
+                raise away from None
+            if opened:  # this is not the end of the data
                 raise HandicateError(f"{name}: the stream broke ({first_line(error)}). Run again to resume.") from None
             raise InputError(
                 f"{self.setting}: {self.address} is not a local path, nor a Hub dataset that can be opened "

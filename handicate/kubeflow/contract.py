@@ -10,19 +10,29 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from handicate.records import Outcome, Record
 
-REGISTRY, VERSION = "ghcr.io/handicate", version("handicate")
+REGISTRY = "name-your-registry.invalid"
+"""No images are published. This host can never exist, so nobody else's code can run beside the user's Secret."""
+VERSION = version("handicate")
 DATA = "/data"
 """Where the volume is mounted. A relative path in a config starts here, with or without a volume."""
 FILES = f"{DATA}/files"
 SECRETS = "/etc/handicate/secrets"
 
 SUMMARY_LABELS = {"app.kubernetes.io/name": "handicate", "app.kubernetes.io/component": "summary"}
-STEP_RULES = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "create", "patch"]}]
-"""What the steps' ServiceAccount needs. `create` is used only if nobody has made the summary's ConfigMap."""
+RUN_LABEL = "pipeline/runid"
+"""Kubeflow puts it on every pod of a run."""
+STEP_LABEL = "handicate.io/step"
 ATTEMPT = r"^[A-Za-z0-9][-A-Za-z0-9_.]{0,199}$"
 MAX_MESSAGE, MAX_HISTORY = 1000, 20
-LIGHT: dict[str, Any] = {"gpus": "0", "cpus": "1", "memory": "2Gi", "node_selector": {}, "tolerations": []}
-"""The placement of a step that loads no model."""
+LIGHT = {"gpus": "0", "cpus": "1", "memory": "2Gi"}
+"""What a step that loads no model asks for."""
+SIZE = ("image", *LIGHT)
+PLACE = (*SIZE, "node_selector", "tolerations")
+
+
+def step_rules(summary: str) -> list[dict[str, list[str]]]:
+    """What the steps' ServiceAccount needs to report to a ConfigMap that exists."""
+    return [{"apiGroups": [""], "resources": ["configmaps"], "resourceNames": [summary], "verbs": ["get", "patch"]}]
 
 
 def pipeline_name(kind: Literal["round", "refine"], *, volume: bool = True) -> str:
@@ -46,8 +56,12 @@ class Placement(Record):
     gpus: int = Field(1, description="GPUs for each step that loads a model. 0 runs on CPUs.")
     cpus: int = Field(4, description="Cores requested by each step that loads a model.")
     memory: str = Field("32Gi", description="Memory requested by each step that loads a model.")
-    node_selector: dict[str, str] = Field({}, description="Node labels for the steps that load a model.")
-    tolerations: list[dict[str, str | int]] = Field([], description="Tolerations for the steps that load a model.")
+    node_selector: dict[str, str] = Field(
+        {}, description="Node labels for the steps that load a model. With a volume, for every step."
+    )
+    tolerations: list[dict[str, str | int]] = Field(
+        [], description="Tolerations for the steps that load a model. With a volume, for every step."
+    )
     volume: str = Field("handicate-data", description=f"PersistentVolumeClaim to mount at {DATA}.")
     files: str = Field("handicate-files", description=f"ConfigMap to mount at {FILES}. It need not exist.")
     secret: str = Field(

@@ -23,6 +23,11 @@ def check_lasting(config: Config, data: Path, *, volume: bool) -> None:
         raise InputError(f"store: {store} is not on the volume. Give a relative path outside files/, such as my-run.")
 
 
+def check_gpus(config: Config, gpus: int) -> None:
+    if 0 < gpus < config.train.gpus:
+        raise InputError(f"train.gpus is {config.train.gpus}, but a step gets {gpus}. Raise `gpus`.")
+
+
 def check_number(ledger: Ledger, number: int) -> None:
     if not 1 <= number <= len(ledger.rounds) + 1:
         raise InputError(f"number: round {number} cannot start. Round {len(ledger.rounds) + 1} is next.")
@@ -50,14 +55,16 @@ def next_round(config: Config, ledger: Ledger) -> int:
 
 
 def steps_left(ledger: Ledger, number: int) -> Literal["all", "gate", "none"]:
-    """After curate. A run that ends for want of documents still has its sealed eval to score."""
+    """After curate. A run that ends for want of documents may have its sealed eval to score."""
     if number <= len(ledger.rounds):
         return "none"
-    return "gate" if ledger.exhausted else "all"
+    if ledger.exhausted:
+        return "gate" if ledger.owes_a_look else "none"
+    return "all"
 
 
 def judges_in_process(config: Config, ledger: Ledger, number: int) -> bool:
-    """Whether curate and judge will load a model."""
+    """Whether curate and judge will load a model, if the round has any tasks."""
     return config.needs_judge and config.judge.url is None and number > len(ledger.rounds)
 
 

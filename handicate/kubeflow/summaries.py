@@ -1,19 +1,15 @@
 """One attempt's entries in the summary ConfigMap."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
-from pathlib import Path
 
-from kubernetes import client, config
+from kubernetes import client
 from urllib3.exceptions import HTTPError
 
 from handicate.errors import HandicateError, first_line
+from handicate.kubeflow.api import SECONDS, connect
 from handicate.kubeflow.contract import SUMMARY_LABELS, Summary, read_summary, summary_key
-
-NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-SECONDS = 30
 
 
 class Summaries:
@@ -52,23 +48,13 @@ class Summaries:
 
     @contextmanager
     def _api(self) -> Iterator[tuple[client.CoreV1Api, str]]:
-        place, settings = f"summary: ConfigMap {self.name}", client.Configuration()
+        place = f"summary: ConfigMap {self.name}"
         try:
-            if file := os.environ.get("KUBECONFIG"):
-                config.load_kube_config(file, client_configuration=settings)
-                namespace = config.list_kube_config_contexts(file)[1]["context"].get("namespace", "default")
-            else:
-                config.load_incluster_config(settings)
-                namespace = NAMESPACE.read_text().strip()
-            with client.ApiClient(settings) as connection:
+            with connect(place) as (connection, namespace):
                 yield client.CoreV1Api(connection), namespace
-        except config.ConfigException as error:
-            raise HandicateError(
-                f"{place}: {first_line(error)}. Outside a cluster, set KUBECONFIG or leave `summary` empty."
-            ) from None
         except client.ApiException as error:
             cure = {
-                HTTPStatus.FORBIDDEN: "Let the run's ServiceAccount get, patch and create ConfigMaps.",
+                HTTPStatus.FORBIDDEN: "Let the run's ServiceAccount get and patch it, and see that it exists.",
                 HTTPStatus.UNPROCESSABLE_ENTITY: "Give a valid name, and keep the ConfigMap under 1 MiB.",
             }.get(error.status, "Check the cluster's API server.")
             raise HandicateError(f"{place}: Kubernetes answered {error.status} {error.reason}. {cure}") from None

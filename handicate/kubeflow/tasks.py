@@ -11,11 +11,13 @@ from handicate.config import Config, parse_config
 from handicate.errors import HandicateError, InputError, first_line, redact
 from handicate.kubeflow import artifacts, pod, rules
 from handicate.kubeflow.artifacts import Artifact
-from handicate.kubeflow.contract import ATTEMPT, LIGHT, MAX_MESSAGE, Failure, Summary
+from handicate.kubeflow.contract import ATTEMPT, LIGHT, MAX_MESSAGE, PLACE, SIZE, Failure, Placement, Summary
+from handicate.outages import storage_patience
 from handicate.progress import log
 
 if TYPE_CHECKING:
     from handicate.kubeflow.summaries import Summaries
+    from handicate.run import NodeRunner
     from handicate.store.ledger import Ledger
     from handicate.store.store import Store
 
@@ -40,7 +42,8 @@ class Attempt:
     def store(self) -> "Store":
         from handicate.store.store import Store
 
-        return Store(self.config.store)
+        with storage_patience(self.config.patience):
+            return Store(self.config.store)
 
     @cached_property
     def summaries(self) -> "Summaries | None":
@@ -58,6 +61,7 @@ class Attempt:
         with self._reporting("plan", number):
             from handicate import preflight
             from handicate.run import Run
+            from handicate.steps.curate import has_tasks
 
             if not re.fullmatch(ATTEMPT, self.name):
                 raise InputError("attempt: use up to 200 letters, digits, dots, hyphens and underscores.")
@@ -65,6 +69,9 @@ class Attempt:
                 raise InputError("`gpus` must be 0 or more, and `cpus` 1 or more.")
             self._post(number, None)  # a ServiceAccount without the right fails now, and not after training
             rules.check_lasting(self.config, pod.data(), volume=volume)
+            rules.check_gpus(self.config, placement["gpus"])
+            if volume:
+                pod.check_volume(self.config.store)
             preflight.check_store(run := Run(self.config))
             ledger = self.store.ledger()
             if ledger.eval is None:
@@ -73,19 +80,39 @@ class Attempt:
                 rules.check_room(self.config, ledger, room)
                 number = rules.current_round(self.config, ledger)
             rules.check_number(ledger, number)
+            loads_judge = rules.judges_in_process(self.config, ledger, number)
+            if loads_judge and ledger.rounds:  # a schedule's tick takes no GPU to find that nothing is new
+                loads_judge = has_tasks(run, number)
+        place = Placement(**placement)
         # Kubeflow's driver reads a resource's parameter as text. It takes a number for "", and then asks for no GPU.
-        heavy = placement | {name: str(int(placement[name])) for name in ("gpus", "cpus")}
-        light = LIGHT | {"image": placement["cpu_image"]}
-        judge = heavy if rules.judges_in_process(self.config, ledger, number) else light
-        return number, self.name, heavy["gpus"], heavy["cpus"], *(judge[name] for name in ("image", *LIGHT))
+        heavy = placement | {"gpus": str(place.gpus), "cpus": str(place.cpus)}
+        light = (heavy if volume else {"node_selector": {}, "tolerations": []}) | LIGHT | {"image": place.cpu_image}
+        judge = heavy if loads_judge else light
+        train = light if self.config.train.nodes > 1 else heavy
+        return (
+            number,
+            self.name,
+            heavy["gpus"],
+            heavy["cpus"],
+            *(judge[name] for name in PLACE),
+            *(train[name] for name in SIZE),
+            place.model_dump_json(),
+        )
 
-    def step(self, name: str, number: int, metrics: Artifact, markdown: Artifact) -> str:
-        """Run a step before publish. Returns which of those after it have work to do."""
+    def step(
+        self, name: str, number: int, metrics: Artifact, markdown: Artifact, gpus: str = "0", workers: str = ""
+    ) -> str:
+        """Run a step before publish. Returns which of those after it have work to do.
+
+        `gpus` is how many its pod asked for, and `workers` the plan's placement for a TrainJob.
+        """
         with self._reporting(name, number):
             from handicate import loop
             from handicate.steps.runner import STAMPED
 
-            loop.step(self.config, name, number, self.name)
+            if self.config.policy.device != "cpu":
+                pod.check_gpus(int(gpus))
+            loop.step(self.config, name, number, self.name, self._nodes(workers))
             output = STAMPED[name].output.saved(self.store, number)
             ledger = self.store.ledger()
         figures = output.figures if output else {}
@@ -93,6 +120,13 @@ class Attempt:
         artifacts.write(markdown, artifacts.describe_step(name, number, figures))
         self._try_to_post(number, None)  # an earlier try may have left its failure
         return rules.steps_left(ledger, number)
+
+    def _nodes(self, workers: str) -> "NodeRunner | None":
+        if not workers or self.config.train.nodes == 1:
+            return None
+        from handicate.kubeflow.train_jobs import TrainJobs
+
+        return TrainJobs(self.config, Placement.model_validate_json(workers)).run
 
     def publish(self, number: int, metrics: Artifact, markdown: Artifact, html: Artifact) -> int:
         """Publish and report the round. Returns the next one, or 0 if there is none to run."""
@@ -162,7 +196,8 @@ class Attempt:
     def _reporting(self, step: str, number: int) -> Iterator[None]:
         with _exiting():
             try:
-                yield
+                with storage_patience(self.config.patience):
+                    yield
             except Exception as error:
                 # A reward function's traceback could quote raw data, so only the pod's log has it.
                 message = _explain(error).partition("\nTraceback")[0]

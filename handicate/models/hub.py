@@ -1,10 +1,15 @@
 """Finding a model, on disk or on the Hub, without loading it."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from handicate.errors import InputError, first_line
+from handicate.outages import Patience, away_in
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ def resolve(name: str, revision: str | None, setting: str, remote_code: bool = F
     from huggingface_hub import hf_hub_download
 
     try:
-        config = hf_hub_download(name, "config.json", revision=revision)
+        config = download(setting, lambda: hf_hub_download(name, "config.json", revision=revision))
     except (OSError, ValueError) as error:
         cause = first_line(error.__cause__ or error)
         raise InputError(
@@ -39,6 +44,21 @@ def resolve(name: str, revision: str | None, setting: str, remote_code: bool = F
         ) from None
     commit = Path(config).parent.name  # the Hub's cache names each snapshot's folder so
     return ModelRef(name, commit, setting, remote_code)
+
+
+def download(setting: str, call: Callable[[], T]) -> T:
+    """Make a call that may download from the Hub, and wait out any outage."""
+
+    def once() -> T:
+        try:
+            return call()
+        except Exception as error:  # the client passes on the errors of httpx, which share no base class with its own
+            away = away_in(error)
+            if away:
+                raise away from None
+            raise
+
+    return Patience.with_storage(f"{setting}: the Hub").wait_out(once)
 
 
 def has_weights(ref: ModelRef) -> bool:

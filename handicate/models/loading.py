@@ -1,8 +1,9 @@
 """Loading a model and its tokenizer, and turning conversations into token ids."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from jinja2 import TemplateError
@@ -12,7 +13,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 from handicate.errors import InputError, first_line
 from handicate.models import four_bits
 from handicate.models.hardware import Hardware
-from handicate.models.hub import ModelRef
+from handicate.models.hub import ModelRef, download
 from handicate.models.templates import THINKING, ChatTemplate
 from handicate.records import Turn
 
@@ -25,18 +26,23 @@ def load(ref: ModelRef, hardware: Hardware) -> tuple[Any, "Codec"]:
     """Load a causal or encoder-decoder model in eval mode, with its codec."""
     options: dict[str, Any] = {"revision": ref.revision, "trust_remote_code": ref.remote_code}
     auto_class = model_class(read_config(ref))
-    with naming_failures(ref):
-        tokenizer = AutoTokenizer.from_pretrained(ref.name, **options)
-        if hardware.is_4bit:
-            options["quantization_config"] = four_bits.qlora_format(hardware)
-        model = auto_class.from_pretrained(ref.name, dtype=hardware.dtype, device_map=hardware.device, **options)
+    tokenizer = _fetch(ref, partial(AutoTokenizer.from_pretrained, ref.name, **options))
+    if hardware.is_4bit:
+        options["quantization_config"] = four_bits.qlora_format(hardware)
+    options |= {"dtype": hardware.dtype, "device_map": hardware.device}
+    model = _fetch(ref, partial(auto_class.from_pretrained, ref.name, **options))
     four_bits.keep_trainable(model)
     return model.eval(), Codec(tokenizer, model)
 
 
 def read_config(ref: ModelRef) -> Any:
+    read = partial(AutoConfig.from_pretrained, ref.name, revision=ref.revision, trust_remote_code=ref.remote_code)
+    return _fetch(ref, read)
+
+
+def _fetch(ref: ModelRef, call: Callable[[], Any]) -> Any:
     with naming_failures(ref):
-        return AutoConfig.from_pretrained(ref.name, revision=ref.revision, trust_remote_code=ref.remote_code)
+        return download(ref.setting, call)
 
 
 def model_class(config: Any) -> Any:

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from handicate.kubeflow.contract import MAX_HISTORY, Summary
-from handicate.operator.resource import Attempt, Champion, RefinementRun, Round
+from handicate.operator import pods
+from handicate.operator.resource import Attempt, Champion, RefinementRun, Round, Step
 
 ENDED = ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED")
 # In units of the retry delay, a minute by default. Ten of those is the store's lease, which a lost run may still hold.
 CANCELING_WAIT, LEASE_WAIT, LONGEST_BACKOFF = 5, 10, 16
+OVERDUE = "DeadlineExceeded"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Seen:
     summary: Summary | None = None
     rejection: str | None = None
     """Kubeflow's answer to a request to create the run, if that was an error."""
+    step: Step | None = None
 
     def run_of(self, attempt: Attempt) -> KubeflowRun | None:
         return next((one for one in self.runs if attempt.run_id in (None, one.id)), None)
@@ -51,24 +54,36 @@ def follow(run: RefinementRun, attempt: Attempt, seen: Seen, now: datetime, dela
     if found:
         attempt = attempt.model_copy(update={"run_id": found.id})
         if found.live:
-            return run.with_status(last_attempt=moved(attempt, "Running", now))
+            return run.with_status(last_attempt=_going(attempt, seen.step, run.spec.round_deadline_seconds, now))
         if found.state == "CANCELING":
-            attempt = moved(attempt, "Canceling", now)
+            attempt = attempt if attempt.reason == OVERDUE else moved(attempt, "Canceling", now)
             if now < attempt.since + CANCELING_WAIT * delay:
                 return run.with_status(last_attempt=attempt)
     return _mirror(run, seen.summary).with_status(last_attempt=_ended(run, attempt, found, seen.summary, now))
+
+
+def _going(attempt: Attempt, step: Step | None, deadline: int | None, now: datetime) -> Attempt:
+    """An attempt whose run is live. Once it is marked overdue, it stays so until the run has been terminated."""
+    if attempt.reason == OVERDUE:
+        return attempt
+    attempt = moved(attempt, "Running", now)
+    if deadline is None or now < attempt.since + timedelta(seconds=deadline):
+        return attempt.model_copy(update={"step": step})
+    message = f"Round {attempt.round} took over spec.roundDeadlineSeconds ({deadline} s), and is terminated."
+    return moved(attempt, "Canceling", now, OVERDUE, f"{message} {pods.describe(step, now)}" if step else message)
 
 
 def moved(
     attempt: Attempt, state: str, now: datetime, reason: str | None = None, message: str | None = None
 ) -> Attempt:
     since = attempt.since if state == attempt.state else now
-    return attempt.model_copy(update={"state": state, "since": since, "reason": reason, "message": message})
+    changes = {"state": state, "since": since, "reason": reason, "message": message, "step": None}
+    return attempt.model_copy(update=changes)
 
 
 def retry_time(attempt: Attempt, generation: int, delay: timedelta) -> datetime:
     """When a failed attempt's successor may start."""
-    if attempt.reason == "RunLost":
+    if attempt.reason in ("RunLost", OVERDUE):
         return attempt.since + LEASE_WAIT * delay
     if attempt.generation != generation:
         return attempt.since
@@ -78,6 +93,9 @@ def retry_time(attempt: Attempt, generation: int, delay: timedelta) -> datetime:
 def _ended(
     run: RefinementRun, attempt: Attempt, found: KubeflowRun | None, summary: Summary | None, now: datetime
 ) -> Attempt:
+    # A terminated run's exit handler reports a failure, of which the deadline was the cause.
+    if attempt.reason == OVERDUE and (summary is None or summary.failure):
+        return moved(attempt, "Failed", now, OVERDUE, attempt.message)
     if summary and (failure := summary.failure):
         where = f" in {failure.step}" if failure.step else ""
         what = "is safe in the store, but its run failed" if summary.result else "failed"

@@ -1,5 +1,7 @@
 """The Kubernetes API. Every write to an object fails if someone else has changed it since it was read."""
 
+import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,11 +10,14 @@ import urllib3
 from kubernetes import client, config
 
 from handicate.errors import HandicateError, InputError, first_line
-from handicate.kubeflow.contract import SUMMARY_LABELS, Summary, read_summary
+from handicate.kubeflow.contract import RUN_LABEL, SUMMARY_LABELS, Summary, read_summary, step_rules
 from handicate.operator.attempts import OutageError
 from handicate.operator.resource import FINALIZER, GROUP, KIND, PLURAL, VERSION, Attempt, RefinementRun, Status
 
 _DEADLINE = {"_request_timeout": 20}
+_RBAC = "rbac.authorization.k8s.io"
+
+log = logging.getLogger(__name__)
 
 
 class StaleError(Exception):
@@ -25,7 +30,10 @@ def reference(run: RefinementRun) -> dict[str, Any]:
 
 
 class Cluster:
-    def __init__(self, connections: int) -> None:
+    def __init__(self, connections: int, steps_account: str | None = None) -> None:
+        """`steps_account` gets the right to patch each run's summary, and no other ConfigMap."""
+        self._steps_account = steps_account
+        self._granted: set[str] = set()
         settings = client.Configuration()
         try:  # in the order that kopf logs in
             config.load_incluster_config(client_configuration=settings)
@@ -37,6 +45,7 @@ class Cluster:
         settings.connection_pool_maxsize, settings.retries = connections, False
         api = client.ApiClient(settings)
         self.url, self._objects, self._core = settings.host, client.CustomObjectsApi(api), client.CoreV1Api(api)
+        self._rbac = client.RbacAuthorizationV1Api(api)
 
     def check(self, namespace: str) -> None:
         """Without this, kopf would idle for ever on a cluster that lacks the CRD."""
@@ -69,8 +78,8 @@ class Cluster:
     def clear_summaries(self, run: RefinementRun) -> None:
         """Leave an empty ConfigMap for the next attempt. The cluster deletes it with the object."""
         name, namespace = run.summary_name, run.metadata.namespace
-        owner = {"apiVersion": f"{GROUP}/{VERSION}", "kind": KIND, "name": run.metadata.name, "uid": run.metadata.uid}
-        body = {"metadata": {"name": name, "labels": SUMMARY_LABELS, "ownerReferences": [owner]}}
+        self._granted.discard(run.metadata.uid)  # so that a Role which someone has deleted comes back
+        body = _owned(run, name)
         with _for_summary(run):
             try:
                 self._core.create_namespaced_config_map(namespace, body, **_DEADLINE)
@@ -78,6 +87,39 @@ class Cluster:
                 if error.status != 409:
                     raise
                 self._core.patch_namespaced_config_map(name, namespace, {"data": None}, **_DEADLINE)
+
+    def let_steps_report(self, run: RefinementRun) -> None:
+        """See that the run has a Role for its summary, bound to the steps. The cluster deletes both with the object."""
+        account = self._steps_account
+        if account is None or run.metadata.uid in self._granted:
+            return
+        name = run.summary_name
+        namespace = run.metadata.namespace
+        role = _owned(run, name) | {"rules": step_rules(name)}
+        # With the account in its name, the operator needs no right to change a binding.
+        binding = _owned(run, f"{name}-{account}") | {
+            "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": name},
+            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
+        }
+        with _for_summary(run):
+            _ensure(self._rbac.create_namespaced_role, namespace, role)
+            _ensure(self._rbac.create_namespaced_role_binding, namespace, binding)
+        self._granted.add(run.metadata.uid)
+
+    def pods(self, run: RefinementRun, run_id: str) -> list[dict[str, Any]]:
+        """The unfinished pods of a Kubeflow run. They only explain the status, so a refusal stops nothing."""
+        try:
+            reply = self._core.list_namespaced_pod(
+                run.metadata.namespace,
+                label_selector=f"{RUN_LABEL}={run_id}",
+                field_selector="status.phase!=Succeeded,status.phase!=Failed",
+                _preload_content=False,
+                **_DEADLINE,
+            )
+        except client.ApiException as error:
+            log.warning("Cannot list the pods in %s: %s.", run.metadata.namespace, error.reason)
+            return []
+        return list(json.loads(reply.data)["items"])
 
     def summary(self, run: RefinementRun, attempt: Attempt) -> Summary | None:
         with _for_summary(run):
@@ -92,6 +134,19 @@ class Cluster:
                 raise StaleError from None
             raise
         return RefinementRun.model_validate(saved)
+
+
+def _owned(run: RefinementRun, name: str) -> dict[str, Any]:
+    owner = {"apiVersion": f"{GROUP}/{VERSION}", "kind": KIND, "name": run.metadata.name, "uid": run.metadata.uid}
+    return {"metadata": {"name": name, "labels": SUMMARY_LABELS, "ownerReferences": [owner]}}
+
+
+def _ensure(create: Any, namespace: str, body: dict[str, Any]) -> None:
+    try:
+        create(namespace, body, **_DEADLINE)
+    except client.ApiException as error:
+        if error.status != 409:
+            raise
 
 
 def _or_none(read: Any, *arguments: str) -> Any:
@@ -110,6 +165,6 @@ def _for_summary(run: RefinementRun) -> Iterator[None]:
     except client.ApiException as error:
         raise OutageError(
             "SummaryUnavailable",
-            f"The operator cannot use the ConfigMap {run.summary_name}: {error.reason}. "
+            f"The operator cannot use the ConfigMap {run.summary_name}, or its Role: {error.reason}. "
             "Check its Role, and the namespace's quota of ConfigMaps.",
         ) from None

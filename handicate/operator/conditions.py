@@ -74,6 +74,14 @@ def events(before: Status, after: Status) -> list[Event]:
     if attempt and attempt != before.last_attempt and attempt.state == "Failed":
         news.append(Event("AttemptFailed", attempt.message or "", warning=True))
     was, ready = (next((one for one in s.conditions if one.type == "Ready"), None) for s in (before, after))
-    if ready and ready.reason != "Submitting" and (was is None or was.reason != ready.reason):
+    if ready is None or ready.reason == "Submitting":
+        return news
+    waits_anew = ready.reason == "StepWaiting" and _hindrance(before) != _hindrance(after)
+    if was is None or was.reason != ready.reason or waits_anew:
         news.append(Event(ready.reason, ready.message, warning=ready.status != "True"))
     return news
+
+
+def _hindrance(status: Status) -> tuple[str, str | None] | None:
+    step = status.last_attempt.step if status.last_attempt else None
+    return (step.pod, step.reason) if step else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -39,6 +40,10 @@ class Metrics(Collector):
         rounds = family("completed_rounds", "Rounds in the store.")
         baseline = family("baseline_score", "The base model's score.")
         champion = family("champion_score", "The champion's score.")
+        started = family("attempt_start_timestamp_seconds", "When the attempt that is running began.")
+        waiting = family("step_waiting_timestamp_seconds", "Since when a step's pod has not started.", "step", "reason")
+        finished = family("last_round_timestamp_seconds", "When the latest round finished.")
+        blocked = family("blocked", "1 if something keeps the run from going on, though it has not failed.", "reason")
         for key, run in list(self.runs.items()):
             status = run.status
             for phase in get_args(Phase):
@@ -48,4 +53,14 @@ class Metrics(Collector):
                 baseline.add_metric(key, status.baseline)
             if status.champion and status.champion.score is not None:
                 champion.add_metric(key, status.champion.score)
-        yield from (phases, rounds, baseline, champion)
+            attempt = status.last_attempt
+            if attempt and attempt.state == "Running":
+                started.add_metric(key, attempt.since.timestamp())
+            if attempt and attempt.step and attempt.step.reason:
+                waiting.add_metric([*key, attempt.step.name, attempt.step.reason], attempt.step.since.timestamp())
+            if status.history:
+                finished.add_metric(key, datetime.fromisoformat(status.history[-1].finished).timestamp())
+            for condition in status.conditions:
+                if (condition.type, condition.status) == ("Reconciling", "True"):
+                    blocked.add_metric([*key, condition.reason], 1)
+        yield from (phases, rounds, baseline, champion, started, waiting, finished, blocked)

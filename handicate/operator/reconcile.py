@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from handicate.operator import submission
+from handicate.operator import pods, submission
 from handicate.operator.attempts import OutageError, Seen
 from handicate.operator.cluster import Cluster
 from handicate.operator.conditions import Event, events
@@ -58,6 +58,9 @@ class Reconciler:
         try:
             runs = self.kubeflow.find(run.metadata.namespace, attempt.name)
             own = Seen(runs).run_of(attempt)
+            if own and own.live and not run.metadata.deletion_timestamp:
+                self.cluster.let_steps_report(run)  # an older operator may have begun this attempt
+                return Seen(runs, step=pods.current_step(self.cluster.pods(run, own.id)))
             over = not own.live if own else attempt.run_id is not None
             needed = over and not run.metadata.deletion_timestamp
             return Seen(runs, self.cluster.summary(run, attempt) if needed else None, rejection)
@@ -77,6 +80,7 @@ class Reconciler:
 
     def _submit(self, run: RefinementRun, attempt: Attempt) -> str | None:
         self.cluster.clear_summaries(run)
+        self.cluster.let_steps_report(run)
         parameters = submission.parameters(run, attempt, self.policy.defaults)
         try:
             self.kubeflow.create(run.metadata.namespace, run.metadata.name, parameters)

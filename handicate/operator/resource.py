@@ -50,9 +50,9 @@ class Placement(Model):
     memory: Annotated[str, Field(max_length=20, pattern=r"^[0-9]+(\.[0-9]+)?[MGT]i?$")] | None = None
     """Memory for each step that loads a model, such as 32Gi."""
     node_selector: dict[str, str] | None = None
-    """Node labels for the steps that load a model."""
+    """Node labels for the steps that load a model. With a volume, for every step."""
     tolerations: tuple[Toleration, ...] | None = None
-    """Tolerations for the steps that load a model."""
+    """Tolerations for the steps that load a model. With a volume, for every step."""
 
 
 class Spec(Model):
@@ -62,6 +62,12 @@ class Spec(Model):
     """Start no more Kubeflow runs. One that has started may finish."""
     backoff_limit: Annotated[int, Field(ge=0, le=100)] = 3
     """How many times a failed or lost round is submitted again. The default is 3."""
+    round_deadline_seconds: Annotated[int, Field(ge=1, le=365 * 86400)] | None = None
+    """How long one attempt at a round may take, waiting included. It is then terminated, and counts as failed."""
+    schedule: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """A cron schedule. At each tick, up to config.rounds more rounds run if there is anything to learn."""
+    time_zone: Annotated[str, Field(min_length=1, max_length=64)] | None = None
+    """The schedule's time zone, such as Europe/Paris. The default is UTC."""
     volume_claim_name: Label | None = None
     """A PersistentVolumeClaim to mount at /data. Required unless the store is on S3."""
     files_config_map_name: Label | None = None
@@ -72,6 +78,16 @@ class Spec(Model):
     """Where the steps run. A field left out takes the operator's default."""
 
 
+class Step(Model):
+    name: str
+    pod: str
+    since: datetime
+    """When its pod was created."""
+    reason: str | None = None
+    """Why the pod has not started, such as Unschedulable or ImagePullBackOff. Absent once it runs."""
+    message: str | None = None
+
+
 class Attempt(Model):
     round: int
     serial: int
@@ -80,8 +96,10 @@ class Attempt(Model):
     """The Kubeflow run's display name, and the owner of the store's lease."""
     generation: int
     """The generation of the spec that was submitted."""
+    tick: int = 0
+    """How many ticks of the schedule came before it."""
     retry: int
-    """How many attempts at this round, with this generation, failed before this one."""
+    """How many attempts at this round, with this generation and tick, failed before this one."""
     state: Literal["Submitting", "Running", "Canceling", "Succeeded", "Exhausted", "Failed"]
     since: datetime
     """When it entered this state."""
@@ -89,6 +107,8 @@ class Attempt(Model):
     """The Kubeflow run's ID."""
     reason: str | None = None
     message: str | None = None
+    step: Step | None = None
+    """The step that it is at, while it runs."""
 
     @property
     def active(self) -> bool:
@@ -134,6 +154,16 @@ class Columns(Model):
     delta: str | None = None
 
 
+class Ticks(Model):
+    since: datetime
+    """When the latest tick was taken up, or before the first when the schedule was set."""
+    next: datetime | None = None
+    """It lies in the past while a tick waits for the run to be idle."""
+    count: int = 0
+    after_round: int = 0
+    """How many rounds the store held at the latest tick."""
+
+
 class Status(Model):
     observed_generation: int = -1
     phase: Phase | None = None
@@ -149,6 +179,8 @@ class Status(Model):
     """The latest Kubeflow run, finished or not."""
     history: Annotated[tuple[Round, ...], Field(max_length=MAX_HISTORY)] = ()
     """The latest finished rounds, oldest first."""
+    ticks: Ticks | None = None
+    """The state of spec.schedule."""
     columns: Columns | None = None
     """Rounded text for kubectl get. Programs should read the other fields."""
 

@@ -90,7 +90,11 @@ class _Scheduler:
             log.exception("%s/%s: this pass failed, and will be repeated", *key)
             self.metrics.errors.inc()
             return self.poll
-        return self.poll * (1 if run.status.phase in ("Pending", "Running") else IDLE_POLLS)
+        if run.status.phase in ("Pending", "Running"):
+            return self.poll
+        tick = run.status.ticks.next if run.status.ticks else None
+        until_tick = (tick - self.reconciler.clock()).total_seconds() if tick else 0
+        return min(until_tick, self.poll * IDLE_POLLS) if until_tick > 0 else self.poll * IDLE_POLLS
 
 
 async def serve(

@@ -1,6 +1,7 @@
 """From a spec to the parameters of a Kubeflow run, and the checks that the CRD's schema cannot make."""
 
 import json
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,10 @@ import yaml
 from handicate.config import Config, parse_config
 from handicate.errors import InputError
 from handicate.kubeflow import contract
+from handicate.operator import schedule
 from handicate.operator.resource import Attempt, Placement, RefinementRun, Spec
+
+_ANY_TIME = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def check(spec: Spec, defaults: Placement) -> Config:
@@ -34,13 +38,18 @@ def check(spec: Spec, defaults: Placement) -> Config:
         raise InputError(
             f"spec.config.train.gpus is {config.train.gpus}, but a step gets {steps.gpus}. Raise spec.placement.gpus."
         )
+    if spec.schedule:
+        schedule.tick_after(spec, _ANY_TIME)
     return config
 
 
 def parameters(run: RefinementRun, attempt: Attempt, defaults: Placement) -> contract.RoundParameters:
+    config = run.spec.config
+    if run.spec.schedule:
+        config = config | {"rounds": schedule.last_round(run, check(run.spec, defaults).rounds)}
     return contract.RoundParameters(
         **_steps(run.spec, defaults).model_dump(),
-        config=_text(run.spec.config),
+        config=_text(config),
         number=attempt.round,
         attempt=attempt.name,
         summary=run.summary_name,

@@ -155,7 +155,7 @@ class Trial:
 
     def _grpo_attempts(self) -> int:
         train = self.config.train
-        return train.steps * train.prompts_per_step * train.generations // train.gpus
+        return train.steps * train.prompts_per_step * train.generations // train.world_size
 
     def _distil(self, whole: TaskSet, sampled: Sequence[Trajectory]) -> tuple[Cost, int]:
         """The cost of round 1's distillation, and its number of steps."""
@@ -171,7 +171,7 @@ class Trial:
         warm_up, *batches = (rng.choices(examples, k=train.distill_batch) for _ in range(1 + BATCHES))
         self._backward([warm_up])
         count = len(examples) * train.distill_epochs
-        return self._backward(batches) * (count / train.gpus), math.ceil(count / train.distill_batch)
+        return self._backward(batches) * (count / train.world_size), math.ceil(count / train.distill_batch)
 
     def _backward(self, batches: Sequence[Sequence[Trajectory]]) -> Cost:
         """The cost of one example's gradient."""

@@ -1,6 +1,7 @@
 """Curate: each task kind chooses or writes its tasks for the round."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from handicate.config import Config
@@ -20,18 +21,26 @@ def inputs(config: Config, kinds: TaskKinds) -> Inputs:
 
 def curate(run: Run, number: int) -> Curated | None:
     """Gather the round's tasks. None when the corpus has run out."""
-    ledger = run.store.ledger()
-    request = Request(
-        run.seeds(number),
-        ledger,
-        seen_signatures=partial(run.store.signatures, ledger),
-        study_state=partial(run.store.study, ledger),
-        prune_replay=partial(_prune_replay, run),
-    )
+    request = replace(_request(run, number), prune_replay=partial(_prune_replay, run))
     task_set = run.kinds.curate(request)
     if task_set is None:
         return None
     return Curated(task_set=task_set, figures=task_set.figures)
+
+
+def has_tasks(run: Run, number: int) -> bool:
+    """Whether the round would have any. It loads no model, and writes nothing."""
+    return all(kind.has_tasks(_request(run, number)) for kind in run.kinds.configured.values())
+
+
+def _request(run: Run, number: int) -> Request:
+    ledger = run.store.ledger()
+    return Request(
+        run.seeds(number),
+        ledger,
+        seen_signatures=partial(run.store.signatures, ledger),
+        study_state=partial(run.store.study, ledger),
+    )
 
 
 def _prune_replay(run: Run, is_stale: Callable[[ReplayItem], bool]) -> list[ReplayItem]:

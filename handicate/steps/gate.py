@@ -117,9 +117,7 @@ def look_if_ended(run: Run) -> None:
     ledger = run.store.ledger()
     done = len(ledger.rounds)
     has_ended = ledger.exhausted or done >= run.config.rounds
-    now = (done, ledger.champion, ledger.eval_version)
-    is_seen = any((look.after_round, look.champion, look.eval_version) == now for look in ledger.looks[-1:])
-    if ledger.eval and ledger.eval.sealed and has_ended and not is_seen:
+    if has_ended and ledger.owes_a_look:
         sealed = run.eval_parts.sealed
         look = Evaluator(run.resources, run.kinds, run.writer).look(run.champion(), sealed, ledger.champion, done)
         run.writer.update(looks=(*ledger.looks, look))

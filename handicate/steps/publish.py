@@ -1,16 +1,19 @@
 """Publish: promote or reject the candidate in one ledger write, and push what was promoted."""
 
 import random
+from contextlib import nullcontext
 from datetime import UTC, datetime
 
+from handicate import outages
 from handicate.config.schema import PublishConfig, ReplayConfig
 from handicate.data.replay import bounded
 from handicate.errors import HandicateError
+from handicate.outages import AwayError, storage_patience
 from handicate.progress import log
 from handicate.records import digest
 from handicate.run import Run
 from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained, adapter_folder
-from handicate.store.hub import HubDownError, Repo
+from handicate.store.hub import Repo
 from handicate.store.ledger import Ledger, Round, StudyPin
 from handicate.store.store import ReplayItem
 from handicate.store.writer import Writer
@@ -96,8 +99,8 @@ def check_repo(config: PublishConfig, ledger: Ledger) -> None:
     if config.repo:
         try:
             Repo(config.repo, config.private).open(ledger)
-        except HubDownError as error:
-            log.warning("%s It is tried again after each round.", error)
+        except AwayError as error:
+            log.warning("publish.repo: cannot reach %s (%s). It is tried again after each round.", config.repo, error)
 
 
 def push_owed(config: PublishConfig, writer: Writer, last_round: int) -> None:
@@ -105,9 +108,11 @@ def push_owed(config: PublishConfig, writer: Writer, last_round: int) -> None:
     ledger = writer.store.ledger()
     if not (config.repo and ledger.champion):
         return
+    is_last_chance = ledger.exhausted or len(ledger.rounds) >= last_round
     try:
-        Repo(config.repo, config.private).push(writer)
+        with nullcontext() if is_last_chance else storage_patience(outages.BRIEF_PATIENCE):
+            Repo(config.repo, config.private).push(writer)
     except HandicateError as error:
-        if ledger.exhausted or len(ledger.rounds) >= last_round:
+        if is_last_chance:
             raise HandicateError(f"{error} Every round is in the store: run again, or use `handicate push`.") from None
         log.warning("%s The round is in the store, and the push is tried again after the next.", error)

@@ -34,13 +34,14 @@ def inputs(config: Config, kinds: TaskKinds) -> Inputs:
 
 
 def train(run: Run, number: int) -> Trained:
-    """Train in this process, or in one for each GPU."""
+    """Train in this process, or in one for each GPU of each node."""
     from handicate.training.distributed import ProcessGroup
 
-    if run.config.train.gpus == 1:
+    if run.config.train.world_size == 1:
         return train_as_rank(run, number, ProcessGroup())
     run.resources.unload()
-    return launch(Job(config=run.config, number=number, fence=run.writer.fence, halvings=run.resources.halvings))
+    job = Job(config=run.config, number=number, fence=run.writer.fence, halvings=run.resources.halvings)
+    return launch(job, run.writer, run.nodes if run.config.train.nodes > 1 else None)
 
 
 def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:

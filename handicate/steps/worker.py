@@ -2,24 +2,29 @@
 
 import os
 import sys
-from pathlib import Path
 
-from handicate.errors import HandicateError
+from handicate.errors import HandicateError, InputError
 from handicate.models.out_of_memory import is_out_of_memory
-from handicate.progress import set_up_output
+from handicate.outages import storage_patience
+from handicate.progress import log, set_up_output
 from handicate.run import Run
-from handicate.steps.torchrun import ERROR_SUFFIX, JOB, OUT_OF_MEMORY, RESULT, TERMINATED, Job
+from handicate.steps.torchrun import Job, Outcome
 from handicate.steps.train import train_as_rank
 from handicate.stopping import Terminated
+from handicate.store.store import Store
 from handicate.store.writer import Writer
+
+
+def own_gpu(local_rank: int, visible: str | None) -> str:
+    """The value of CUDA_VISIBLE_DEVICES that leaves a worker its one GPU of this node's."""
+    return str(local_rank) if visible is None else "".join(visible.split(",")[local_rank : local_rank + 1])
 
 
 def join_process_group(device: str = "auto") -> tuple[int, int]:
     """Return this worker's rank and the world size. It keeps one GPU in sight, which all other code calls `cuda`."""
     rank = int(os.environ["RANK"])
     world_size = int(os.environ["WORLD_SIZE"])
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    os.environ["CUDA_VISIBLE_DEVICES"] = str(rank) if visible is None else "".join(visible.split(",")[rank : rank + 1])
+    os.environ["CUDA_VISIBLE_DEVICES"] = own_gpu(int(os.environ["LOCAL_RANK"]), os.environ.get("CUDA_VISIBLE_DEVICES"))
 
     import torch
 
@@ -29,9 +34,8 @@ def join_process_group(device: str = "auto") -> tuple[int, int]:
     return rank, world_size
 
 
-def work(folder: Path) -> None:
-    """Train as one rank, and leave the outcome in the folder for the parent."""
-    job = Job.model_validate_json((folder / JOB).read_bytes())
+def work(job: Job, folder: str) -> None:
+    """Train as one rank, and leave the outcome in the store's folder for the parent."""
     rank, world_size = join_process_group(job.config.policy.device)
 
     import torch
@@ -43,22 +47,39 @@ def work(folder: Path) -> None:
     run = Run(job.config)
     run.resources.halvings = job.halvings
     run.writer = Writer(run.store, job.fence)
+
+    def report(outcome: Outcome) -> None:
+        run.writer.write(f"{folder}/outcome", outcome.model_dump_json().encode())
+
     try:
         trained = train_as_rank(run, job.number, processes)
     except Terminated:
-        (folder / TERMINATED).touch()
+        report(Outcome(terminated=True))
     except HandicateError as error:
-        (folder / f"{error.exit_code}{ERROR_SUFFIX}").write_text(str(error), encoding="utf-8")
-        sys.exit(error.exit_code)
+        report(Outcome(error=str(error), is_bad_input=isinstance(error, InputError)))
+        raise
     except RuntimeError as error:
         if is_out_of_memory(error):
-            (folder / OUT_OF_MEMORY).touch()
+            report(Outcome(out_of_memory=True))
         raise
     else:
         if processes.is_main:
-            (folder / RESULT).write_text(trained.model_dump_json(), encoding="utf-8")
+            report(Outcome(trained=trained))
     torch.distributed.destroy_process_group()
 
 
+def main(store: str, folder: str) -> None:
+    try:
+        saved = Store(store).files.read(f"{folder}/job")
+        if saved is None:
+            raise HandicateError(f"{store}: {folder} holds no job. Every node needs the same store: S3, or one volume.")
+        job = Job.model_validate_json(saved)
+        with storage_patience(job.config.patience):
+            work(job, folder)
+    except HandicateError as error:
+        log.error("%s", error)
+        sys.exit(error.exit_code)
+
+
 if __name__ == "__main__":
-    work(Path(sys.argv[1]))
+    main(*sys.argv[1:])

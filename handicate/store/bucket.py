@@ -3,11 +3,10 @@
 import os
 import socket
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from handicate import s3
 from handicate.errors import InputError
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
     from obstore import PutMode
 
 PROBE = ".conditional-writes"
+T = TypeVar("T")
 
 
 class Bucket:
@@ -26,10 +26,15 @@ class Bucket:
         bucket, prefix = s3.split(address)
         self.root = f"{s3.SCHEME}{bucket}/{prefix}".rstrip("/")
         self._client = s3.connect(self.root, prefix)
+        self._patience = s3.patience_with(self.root)
+
+    def _request(self, name: str, call: Callable[[], T]) -> T:
+        return s3.request(f"{self.root}/{name}", call, self._patience)
 
     def _get(self, name: str) -> tuple[bytes | None, str | None]:
         """A file's contents and ETag."""
-        with s3.reporting(f"{self.root}/{name}"):
+
+        def get() -> tuple[bytes | None, str | None]:
             try:
                 reply = self._client.get(name)
             except FileNotFoundError as error:
@@ -39,24 +44,27 @@ class Bucket:
             tag = reply.meta["e_tag"]
             return bytes(reply.bytes()), tag
 
+        return self._request(name, get)
+
     def _put_if(self, name: str, data: bytes, condition: "PutMode") -> bool:
         from obstore.exceptions import AlreadyExistsError, GenericError, PreconditionError
 
-        put = partial(self._client.put, name, data, mode=condition)
-        with s3.reporting(f"{self.root}/{name}"), suppress(AlreadyExistsError, PreconditionError):
-            # obstore sends no conditional write again on a broken connection, and MinIO breaks one after each refusal.
-            for _ in range(2):
-                with suppress(GenericError):
-                    return bool(put())
-            return bool(put())
-        return False
+        def put() -> bool:
+            with suppress(AlreadyExistsError, PreconditionError):
+                # obstore sends no conditional write again on a broken connection. MinIO breaks one after each refusal.
+                for _ in range(2):
+                    with suppress(GenericError):
+                        return bool(self._client.put(name, data, mode=condition))
+                return bool(self._client.put(name, data, mode=condition))
+            return False
+
+        return self._request(name, put)
 
     def read(self, name: str) -> bytes | None:
         return self._get(name)[0]
 
     def write(self, name: str, data: bytes) -> None:
-        with s3.reporting(f"{self.root}/{name}"):
-            self._client.put(name, data)
+        self._request(name, lambda: self._client.put(name, data))
 
     def swap(self, name: str, expected: bytes | None, data: bytes) -> bool:
         """Write only if the file still holds `expected`."""
@@ -67,20 +75,18 @@ class Bucket:
         return self._put_if(name, data, "create" if current is None else {"e_tag": tag}) or self.read(name) == data
 
     def names(self, folder: str) -> list[str]:
-        with s3.reporting(f"{self.root}/{folder}"):
-            found = self._client.list_with_delimiter(folder or None)
+        found = self._request(folder, lambda: self._client.list_with_delimiter(folder or None))
         paths = {*found["common_prefixes"], *(one["path"] for one in found["objects"])} - {folder}
         return sorted(path.rpartition("/")[2] for path in paths)
 
     def walk(self, folder: str = "") -> list[str]:
         """The full name of every file under a folder."""
-        with s3.reporting(f"{self.root}/{folder}"):
-            return sorted(one["path"] for one in self._client.list(folder or None).collect() if one["path"] != folder)
+        found = self._request(folder, lambda: self._client.list(folder or None).collect())
+        return sorted(entry["path"] for entry in found if entry["path"] != folder)
 
     def delete(self, name: str) -> None:
         inside = self.walk(name)
-        with s3.reporting(f"{self.root}/{name}"):
-            self._client.delete([*inside, name])
+        self._request(name, lambda: self._client.delete([*inside, name]))
 
     @contextmanager
     def presence(self) -> Iterator[str | None]:
@@ -95,8 +101,7 @@ class Bucket:
 
     def _check_conditions(self) -> None:
         """Some servers accept a conditional write and ignore its condition. Two writers would then both win."""
-        with s3.reporting(self.root):
-            versioned = self._client.put(PROBE, b"")["version"] not in (None, "null")
+        versioned = self._request("", lambda: self._client.put(PROBE, b""))["version"] not in (None, "null")
         if self._put_if(PROBE, b"", "create") or self._put_if(PROBE, b"", {"e_tag": f'"{"0" * 32}"'}):
             raise InputError(f"{self.root}: this server ignores conditional writes. Upgrade it, or use a folder.")
         if versioned:

@@ -2,28 +2,22 @@
 
 import re
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from handicate.errors import HandicateError, InputError, first_line
+from handicate.errors import InputError, first_line
+from handicate.outages import AwayError, Patience, away_in
 from handicate.progress import log
 from handicate.store.card import release
 from handicate.store.ledger import Ledger, Round
 from handicate.store.writer import Writer
 
-PAUSES = (2.0, 10.0)
-"""Seconds between the tries."""
 CALL_SECONDS, UPLOAD_SECONDS = 60.0, 1800.0
 _TITLE = re.compile(r"(?:Round|Back to round) \d+: adapter (\w+)")
 T = TypeVar("T")
-
-
-class HubDownError(HandicateError):
-    """A failure that trying again may mend."""
 
 
 @dataclass(frozen=True)
@@ -88,12 +82,7 @@ class Repo:
 
     def push(self, writer: Writer) -> None:
         """Push what the repository lacks of the champion's lineage, oldest first, and leave the champion on top."""
-        for pause in PAUSES:
-            try:
-                return self._push(writer)
-            except HubDownError:
-                time.sleep(pause)
-        return self._push(writer)
+        Patience.with_storage(f"publish.repo: the Hub, for {self.name},").wait_out(partial(self._push, writer))
 
     def _push(self, writer: Writer) -> None:
         ledger = writer.store.ledger()
@@ -144,7 +133,8 @@ class Repo:
                 cause += f": {first_line(Exception(said))}"
             if status == 400 or isinstance(error, HFValidationError):
                 raise InputError(f"publish.repo: the Hub does not accept {self.name} ({cause}). Mend that.") from None
-            raise HubDownError(f"publish.repo: cannot push to {self.name} ({cause}).") from None
+            away = away_in(error)  # a conflict with someone else's commit also passes
+            raise AwayError(cause, away.asked if away else None) from None
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:

@@ -161,6 +161,13 @@ class Ledger(Record):
         notes = [f"{version} of the eval had unreviewed items that a model wrote." for version in earlier]
         return " ".join([caveat(self.eval.unreviewed if self.eval else 0), *notes]).strip()
 
+    @property
+    def owes_a_look(self) -> bool:
+        """Whether the eval has a sealed part on which today's champion is yet to be scored."""
+        now = (len(self.rounds), self.champion, self.eval_version)
+        is_seen = any((look.after_round, look.champion, look.eval_version) == now for look in self.looks[-1:])
+        return bool(self.eval and self.eval.sealed) and not is_seen
+
     def baseline_on(self, version: int) -> float | None:
         return self.baseline if version == self.eval_version else self.earlier_evals[version - 1].baseline
 

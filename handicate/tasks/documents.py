@@ -42,6 +42,9 @@ class CorpusKind(TaskKind):
         documents, self.skipped = self._corpus().check()
         return {"documents": documents} if documents else {}
 
+    def has_tasks(self, request: Request) -> bool:
+        return Texts(self.config.corpus).is_hub or self._next_documents(request) is not None
+
     def _next_documents(self, request: Request) -> Selection | None:
         """New documents while there are any, and then those of rounds that were not kept."""
         corpus = self._corpus()

@@ -116,6 +116,10 @@ class TaskKind(ABC):
     def curate(self, request: Request) -> TaskSet | None:
         """A round's tasks. None means that the source has run out, which ends the run."""
 
+    def has_tasks(self, request: Request) -> bool:
+        """Whether `curate` would find any, without loading a model. In doubt, True."""
+        return True
+
     def check(self, *, online: bool) -> Figures:
         """Read the source through without a model, and count what it holds. Open a remote one only if `online`."""
         return {}

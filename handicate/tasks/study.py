@@ -75,6 +75,11 @@ class Study(CorpusKind):
             }
         )
 
+    def has_tasks(self, request: Request) -> bool:
+        if can_survey(self.config.corpus):
+            return self._from_survey(request) is not None
+        return super().has_tasks(request)
+
     def _from_survey(self, request: Request) -> TaskSet | None:
         """Read the whole corpus, and compare it with what earlier rounds studied."""
         config = self.config

@@ -28,7 +28,7 @@ spec:
     repoURL: https://git.example.com/my-org/handicate.git
     targetRevision: main
     path: manifests/samples
-    directory: {include: smoke.yaml}
+    directory: {include: "{volume,smoke}.yaml"}
   destination: {server: "https://kubernetes.default.svc", namespace: kubeflow}
   syncPolicy:
     automated: {prune: true, selfHeal: true}

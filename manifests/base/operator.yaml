@@ -92,6 +92,19 @@ rules:
   - events
   verbs:
   - create
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - list
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  - rolebindings
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -104,13 +117,19 @@ metadata:
     app.kubernetes.io/version: 0.1.0
 rules:
 - apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs
+  verbs:
+  - list
+  - create
+  - deletecollection
+- apiGroups:
   - ''
   resources:
-  - configmaps
+  - pods
   verbs:
   - get
-  - create
-  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -200,7 +219,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: operator
-        image: ghcr.io/handicate/handicate-operator:0.1.0
+        image: name-your-registry.invalid/handicate-operator:0.1.0
         imagePullPolicy: IfNotPresent
         command:
         - handicate
@@ -208,6 +227,7 @@ spec:
         args:
         - --namespace=kubeflow
         - --kubeflow-url=http://ml-pipeline.kubeflow.svc:8888
+        - --report-account=pipeline-runner
         - --poll-seconds=15
         - --retry-seconds=60
         - --host=

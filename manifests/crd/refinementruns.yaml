@@ -94,6 +94,10 @@ spec:
                   discard_raw:
                     type: boolean
                     description: The default, unless the preset sets one, is true.
+                  patience:
+                    type: number
+                    minimum: 0
+                    description: The default, unless the preset sets one, is 600.0.
                   policy:
                     type: object
                     properties:
@@ -522,6 +526,21 @@ spec:
                         minimum: 1
                         maximum: 16
                         description: The default, unless the preset sets one, is 1.
+                      nodes:
+                        type: integer
+                        minimum: 1
+                        maximum: 64
+                        description: The default, unless the preset sets one, is 1.
+                      runtime:
+                        type: string
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        maxLength: 63
+                        description: The default, unless the preset sets one, is "torch-distributed".
+                      queue:
+                        type: string
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        maxLength: 63
+                        nullable: true
                       checkpoint_seconds:
                         type: number
                         minimum: 0
@@ -674,6 +693,22 @@ spec:
                 description: How many times a failed or lost round is submitted again. The default is 3.
                 minimum: 0
                 maximum: 100
+              roundDeadlineSeconds:
+                type: integer
+                description: How long one attempt at a round may take, waiting included. It is then terminated, and counts
+                  as failed.
+                minimum: 1
+                maximum: 31536000
+              schedule:
+                type: string
+                description: A cron schedule. At each tick, up to config.rounds more rounds run if there is anything to learn.
+                minLength: 1
+                maxLength: 200
+              timeZone:
+                type: string
+                description: The schedule's time zone, such as Europe/Paris. The default is UTC.
+                minLength: 1
+                maxLength: 64
               volumeClaimName:
                 type: string
                 description: A PersistentVolumeClaim to mount at /data. Required unless the store is on S3.
@@ -727,12 +762,12 @@ spec:
                     maxLength: 20
                   nodeSelector:
                     type: object
-                    description: Node labels for the steps that load a model.
+                    description: Node labels for the steps that load a model. With a volume, for every step.
                     additionalProperties:
                       type: string
                   tolerations:
                     type: array
-                    description: Tolerations for the steps that load a model.
+                    description: Tolerations for the steps that load a model. With a volume, for every step.
                     items:
                       type: object
                       properties:
@@ -848,9 +883,12 @@ spec:
                   generation:
                     type: integer
                     description: The generation of the spec that was submitted.
+                  tick:
+                    type: integer
+                    description: How many ticks of the schedule came before it.
                   retry:
                     type: integer
-                    description: How many attempts at this round, with this generation, failed before this one.
+                    description: How many attempts at this round, with this generation and tick, failed before this one.
                   state:
                     type: string
                     enum:
@@ -871,6 +909,28 @@ spec:
                     type: string
                   message:
                     type: string
+                  step:
+                    type: object
+                    description: The step that it is at, while it runs.
+                    required:
+                    - name
+                    - pod
+                    - since
+                    properties:
+                      name:
+                        type: string
+                      pod:
+                        type: string
+                      since:
+                        type: string
+                        format: date-time
+                        description: When its pod was created.
+                      reason:
+                        type: string
+                        description: Why the pod has not started, such as Unschedulable or ImagePullBackOff. Absent once it
+                          runs.
+                      message:
+                        type: string
               history:
                 type: array
                 description: The latest finished rounds, oldest first.
@@ -908,6 +968,25 @@ spec:
                     commit:
                       type: string
                       description: The adapter's commit on the Hub.
+              ticks:
+                type: object
+                description: The state of spec.schedule.
+                required:
+                - since
+                properties:
+                  since:
+                    type: string
+                    format: date-time
+                    description: When the latest tick was taken up, or before the first when the schedule was set.
+                  next:
+                    type: string
+                    format: date-time
+                    description: It lies in the past while a tick waits for the run to be idle.
+                  count:
+                    type: integer
+                  afterRound:
+                    type: integer
+                    description: How many rounds the store held at the latest tick.
               columns:
                 type: object
                 description: Rounded text for kubectl get. Programs should read the other fields.

@@ -5,6 +5,8 @@ kind: RefinementRun
 metadata:
   name: handbook
 spec:
+  volumeClaimName: handicate-data  # from volume.yaml. It keeps the models, which each step would otherwise download
+  roundDeadlineSeconds: 43200
   filesConfigMapName: handbook-files
   secretName: handicate-secrets
   placement:

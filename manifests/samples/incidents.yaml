@@ -1,5 +1,5 @@
 # An agent that learns to resolve simulated incidents. The simulator supplies the tasks and the eval.
-# It needs a claim named handicate-data that every node of the steps can mount.
+# It needs volume.yaml.
 apiVersion: handicate.io/v1alpha1
 kind: RefinementRun
 metadata:

@@ -1,13 +1,5 @@
 # Two tiny rounds on CPUs, to prove an installation. It teaches the model nothing of use.
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: smoke-data
-spec:
-  accessModes: [ReadWriteOnce]
-  resources:
-    requests: {storage: 5Gi}
----
+# It needs volume.yaml.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -31,7 +23,8 @@ kind: RefinementRun
 metadata:
   name: smoke
 spec:
-  volumeClaimName: smoke-data
+  volumeClaimName: handicate-data
+  roundDeadlineSeconds: 3600
   filesConfigMapName: smoke-files
   placement: {gpus: 0, cpus: 2, memory: 6Gi}
   config:

@@ -16,10 +16,13 @@ from servers import http_server
 
 COMMIT = "a" * 40
 READER = """
-import json, sys
+import json, sys, time
 import datasets.config
 from corpora import corpus, read_rounds
+from handicate import outages
 from handicate.errors import HandicateError
+outages.BRIEF_PATIENCE, outages.SHORTEST_PAUSE, outages.LONGEST_PAUSE = 200, 0.01, 0.01
+time.sleep = lambda seconds: None  # the libraries' own retries
 datasets.config.USE_PARQUET_EXPORT = False  # that would ask a second host
 try:
     print(json.dumps([(one.texts, one.funnel["read"]) for one in read_rounds(corpus(sys.argv[1], documents=3), 3)]))
@@ -37,11 +40,16 @@ def shard(seeds):
 FILES = {"train-0.parquet": shard(range(5)), "train-1.parquet": shard(range(5, 40))}
 
 
-def hub(broken=None):
+def hub(broken=None, away=None):
+    """`away` is how many requests for each file, or for "/api/", get a 503."""
     listing = [{"type": "file", "path": name, "size": len(data), "oid": COMMIT} for name, data in FILES.items()]
 
     def respond(request, body):
         path = unquote(urlsplit(request.path).path)
+        for part, left in (away or {}).items():
+            if left and part in path:
+                away[part] -= 1
+                return 503, b"{}"
         if "/acme/text" not in path:
             return 404, b"{}", {"X-Error-Code": "RepoNotFound"}
         if "/paths-info/" in path:
@@ -87,6 +95,14 @@ def test_a_stream_resumes_twice_and_caches_no_text(tmp_path, source, first):
     assert not [
         path for path in tmp_path.rglob("*") if path.is_file() and prose(first)[:12].encode() in path.read_bytes()
     ]
+
+
+def test_outages_on_opening_and_in_the_middle_lose_and_repeat_no_row(tmp_path):
+    away = {"/api/": 30, "train-1.parquet": 200}
+    with hub(away=away) as url:
+        rounds = read("acme/text", url, tmp_path)
+    assert [text for texts, _ in rounds for text in texts] == [prose(seed) for seed in range(9)]
+    assert not any(away.values())
 
 
 def test_a_broken_stream_is_not_the_end_of_the_data(tmp_path):

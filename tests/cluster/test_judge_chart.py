@@ -80,6 +80,11 @@ def test_defaults_serve_the_default_judge_safely():
     assert rendered["NetworkPolicy"]["spec"]["ingress"][0]["from"] == [{"podSelector": {}}]
 
 
+def test_no_istio_sidecar_stands_between_the_steps_and_the_judge():
+    for values in ({}, EVERYTHING):
+        assert pod_of(render(values))["metadata"]["labels"]["sidecar.istio.io/inject"] == "false"
+
+
 def test_every_flag_is_one_that_vllm_has(shared):
     version = yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
     known = set(json.loads((shared / "contracts" / f"vllm-{version}-serve-flags.json").read_text()))

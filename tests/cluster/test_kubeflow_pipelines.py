@@ -12,14 +12,25 @@ import pytest
 import yaml
 from kubeflow_helpers import ROOT, config_text, fill_volume
 from kubeflow_server import Kubeflow, Local
-from servers import free_port
 
 from handicate.kubeflow.contract import RoundParameters, round_spec
 from handicate.store import lease
 from handicate.store.store import Store
+from handicate.store.writer import writing
 
 PIPELINES = ("round", "round-no-volume", "refine", "refine-no-volume")
 SIX = ["curate", "sample", "judge", "train", "gate", "publish"]
+NODES = {"node_selector": {"pool": "gpu"}, "tolerations": [{"key": "gpu", "operator": "Exists"}]}
+PLACE = {"image": "big", "cpu_image": "small", "gpus": 63, "gpu_type": "amd.com/gpu", "cpus": 8, "memory": "64Gi"}
+PLACE |= NODES | {"volume": "claim"}
+MOUNTS = {
+    "/data": {"name": "claim", "optional": False},
+    "/data/files": {"name": "handicate-files", "optional": True},
+    "/etc/handicate/secrets": {"name": "handicate-secrets", "optional": True},
+}
+# A light pod goes where the heavy ones do, as it may be the first to mount the claim.
+LIGHT_POD = {"image": "small", "cpu": "1", "memory": "2Gi", "gpus": {}, "mounts": MOUNTS} | NODES
+HEAVY_POD = LIGHT_POD | {"image": "big", "cpu": "8", "memory": "64Gi", "gpus": {"amd.com/gpu": 63}}
 
 
 def load(name):
@@ -65,6 +76,7 @@ def test_the_form_is_filled_in_and_tasks_are_retried_and_never_cached(name):
     for step, task in tasks:
         assert not task["cachingOptions"].get("enableCache")
         if step != "plan":
+            assert "policy" not in task["retryPolicy"]  # Kubeflow 2.17 refuses a run that has this field
             retry = {key: float(str(value).rstrip("s")) for key, value in task["retryPolicy"].items()}
             waits = [retry["backoffDuration"] * retry["backoffFactor"] ** n for n in range(int(retry["maxRetryCount"]))]
             assert sum(waits) > lease.SECONDS and retry["backoffMaxDuration"] >= 7 * 24 * 3600
@@ -91,20 +103,26 @@ def test_the_readme_line_runs_two_real_rounds_that_decide_as_handicate_run_does(
     [line] = re.findall(r"^kfp .* run submit .*$", (ROOT / "README.md").read_text(), re.MULTILINE)
     for name in ("volume", "laptop"):
         shutil.copytree(ROOT / "handicate/cli/starter", tmp_path / name / "files")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "REGISTRY": "mine"}
+    # So that both rounds are kept, and GRPO's samples differ.
+    lenient = "eval.tolerance: 1\neval.guards: []\ntrain: {temperature: 1.5, watch: false}\n"
+    (config := tmp_path / "examples/kubeflow.yaml").parent.mkdir()
+    config.write_text((ROOT / "examples/kubeflow.yaml").read_text() + lenient)
+    (tmp_path / "pipelines").symlink_to(ROOT / "pipelines")
 
     with Kubeflow(shared, execute=(local := Local(tmp_path / "volume", forked=True))) as kubeflow:
         line, changes = re.subn(r"--endpoint \S+", f"--endpoint {kubeflow.url}", line)
         assert changes == 1
-        subprocess.run(["bash", "-c", line], cwd=ROOT, env=env | {"HOME": str(tmp_path)}, check=True)
+        subprocess.run(["bash", "-c", line], cwd=tmp_path, env=env | {"HOME": str(tmp_path)}, check=True)
         [run] = kubeflow.runs.values()
         assert kubeflow.wait(run["run_id"])["state"] == "SUCCEEDED", local.log(run)
-    config = shutil.copy(ROOT / "examples/kubeflow.yaml", tmp_path / "laptop")
+    config = shutil.copy(config, tmp_path / "laptop")
     subprocess.run([sys.executable, "-m", "handicate", "run", config], check=True)
 
     piped, direct = (Store(tmp_path / name / "first-run").ledger() for name in ("volume", "laptop"))
     compared = {"outcome", "reason", "score", "delta", "interval", "parent", "adapter", "scores", "signatures"}
-    assert len(piped.rounds) == 2 and all(one.score is not None for one in piped.rounds)
+    assert [(result.outcome, result.parent) for result in piped.rounds] == [("kept", 0), ("kept", 1)]
+    assert all(result.figures["train"]["grpo_steps"] == 2 and min(result.curves["tied"]) < 1 for result in piped.rounds)
     assert [one.model_dump(include=compared) for one in piped.rounds] == [
         one.model_dump(include=compared) for one in direct.rounds
     ]
@@ -112,7 +130,8 @@ def test_the_readme_line_runs_two_real_rounds_that_decide_as_handicate_run_does(
 
     pods = local.pods(run)
     assert [pod["step"] for pod in pods] == ["plan", *SIX, *SIX, "finish"]
-    assert {pod["step"] for pod in pods if not pod["gpus"]} == {"plan", "publish", "finish"}
+    assert {pod["step"] for pod in pods if pod["memory"] == "2Gi"} == {"plan", "publish", "finish"}
+    assert {pod["image"] for pod in pods} == {"mine/handicate-cpu:0.1.0"}
     shown = [path for path in (local.output(run) / "artifacts").rglob("*") if path.is_file()]
     texts = {path: path.read_text() for path in shown}
     assert any(text.startswith("## Round 2: train") for text in texts.values())
@@ -131,33 +150,21 @@ def test_a_round_that_the_store_holds_asks_for_no_gpu(shared, tmp_path):
     assert len(Store(tmp_path / "store").ledger().rounds) == 3
 
 
-def test_refine_stops_when_the_corpus_runs_out_and_places_each_step_as_asked(shared, tmp_path):
-    tolerations = [{"key": "gpu", "operator": "Exists"}]
-    place = {"image": "big", "gpus": 2, "gpu_type": "amd.com/gpu", "cpus": 8, "memory": "64Gi"}
-    place |= {"cpu_image": "small", "node_selector": {"pool": "gpu"}, "tolerations": tolerations}
-    config = config_text(rounds=9, curate__style="open-book", judge__url=f"http://127.0.0.1:{free_port()}")
-    state, pods, log = execute(shared, fill_volume(tmp_path), "refine", config=config, volume="claim", **place)
+def test_refine_stops_when_the_corpus_runs_out_and_takes_no_gpu_to_find_that(shared, tmp_path):
+    config = config_text(rounds=9, curate__style="open-book")
+    state, pods, log = execute(shared, fill_volume(tmp_path), "refine", config=config, **PLACE)
     assert state == "SUCCEEDED", log
     assert Store(tmp_path / "store").ledger().exhausted
-
-    mounts = {
-        "/data": {"name": "claim", "optional": False},
-        "/data/files": {"name": "handicate-files", "optional": True},
-        "/etc/handicate/secrets": {"name": "handicate-secrets", "optional": True},
-    }
-    light = {"image": "small", "cpu": "1", "memory": "2Gi", "gpus": {}, "node_selector": {}, "tolerations": []}
-    heavy = {"image": "big", "cpu": "8", "memory": "64Gi", "gpus": {"amd.com/gpu": 2}}
-    heavy |= {"node_selector": {"pool": "gpu"}, "tolerations": tolerations}
-    expected = {"plan": light, "curate": light, "gate": heavy, "publish": light, "finish": light}
-    assert pods == [{"step": step, "mounts": mounts} | pod for step, pod in expected.items()]
+    assert pods == [{"step": step} | LIGHT_POD for step in ("plan", "curate", "publish", "finish")]
 
 
-def test_a_failed_step_fails_the_run_and_the_exit_handler_cleans_up(shared, tmp_path):
+def test_a_step_without_its_gpus_fails_the_run_and_the_exit_handler_cleans_up(shared, tmp_path):
     raw = fill_volume(tmp_path) / "store/scratch/round-0004/curate.json"
     raw.parent.mkdir(parents=True)
     raw.write_text("left by an earlier try")
-    (tmp_path / "corpus.jsonl").write_text("{broken")
-    state, pods, log = execute(shared, tmp_path, "round", config=config_text(), number=4)
-    assert (state, [pod["step"] for pod in pods]) == ("FAILED", ["plan", "curate", "finish"])
-    assert f"error: {tmp_path / 'corpus.jsonl'}" in log
+    with writing(Store(tmp_path / "store"), "mine") as writer:
+        writer.hand_on = True
+    state, pods, log = execute(shared, tmp_path, "round", config=config_text(), number=4, attempt="mine", **PLACE)
+    assert state == "FAILED" and "error: This step asked for 63 GPU(s)" in log
+    assert pods == [{"step": "plan"} | LIGHT_POD, {"step": "curate"} | HEAVY_POD, {"step": "finish"} | LIGHT_POD]
     assert Store(tmp_path / "store").ledger().lease is None and not raw.parent.exists()

@@ -1,21 +1,27 @@
 """The package's side of the components, in this process, with a real Kubernetes API server."""
 
+import json
 import os
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
 import pytest
 from buckets import bucket_fixture, minio_fixture  # noqa: F401
 from control_plane import cluster_fixture, objects  # noqa: F401
+from helpers import DOCUMENTS, prose, snapshot, write_jsonl
 from kubeflow_helpers import ROOT, config_text, fill_volume
 
 from handicate import loop
 from handicate.errors import InputError
 from handicate.kubeflow import artifacts, pod
-from handicate.kubeflow.contract import STEP_RULES, SUMMARY_LABELS, Failure, Summary, read_summary, summary_key
+from handicate.kubeflow.contract import SUMMARY_LABELS, Failure, Summary, read_summary, summary_key
 from handicate.kubeflow.tasks import VANISHED, Attempt
+from handicate.outages import OutageError
 from handicate.store.store import Store
 from handicate.store.writer import writing
 
@@ -34,12 +40,10 @@ def volume(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def kubeconfigs(cluster):
-    """For a ServiceAccount with the documented rights, and for one with none."""
+    """For a ServiceAccount that may also create the ConfigMap, and for one with none."""
     cluster.namespace("team")
     cluster.kubectl("create", "serviceaccount", "steps", "-n", "team")
-    [rule] = STEP_RULES
-    verbs, resources = ",".join(rule["verbs"]), ",".join(rule["resources"])
-    cluster.kubectl("create", "role", "steps", "--verb", verbs, "--resource", resources, "-n", "team")
+    cluster.kubectl("create", "role", "steps", "--verb", "get,patch,create", "--resource", "configmaps", "-n", "team")
     cluster.kubectl("create", "rolebinding", "steps", "--role", "steps", "--serviceaccount", "team:steps", "-n", "team")
     return {name: str(cluster.kubeconfig_for(name, "team")) for name in ("steps", "default")}
 
@@ -73,6 +77,16 @@ def abandon(volume, attempt):
         writer.hand_on = True
         writer.write("scratch/round-0004/curate.json", b"raw")
     return volume / "store/scratch/round-0004"
+
+
+@contextmanager
+def as_ordinary_user():
+    before = os.geteuid()
+    os.seteuid(before or 65532)
+    try:
+        yield
+    finally:
+        os.seteuid(before)
 
 
 def failing(monkeypatch, error):
@@ -119,6 +133,38 @@ def test_plan_refuses_what_would_fail_later(config, arguments, message, capsys):
     assert message in capsys.readouterr().err
 
 
+def test_plan_gives_curate_a_gpu_only_once_there_is_something_new_to_read(volume):
+    attempt = Attempt(config_text(curate__style="open-book"), "a", "")
+    before = snapshot(volume / "store")
+    assert attempt.plan(4, 0, True, **PLACE)[4:6] == ("small", "0")
+    write_jsonl(volume / "corpus.jsonl", [{"text": " ".join(DOCUMENTS)}, {"text": prose(1)}])
+    assert attempt.plan(4, 0, True, **PLACE)[4:6] == ("big", "1")
+    assert snapshot(volume / "store") == before
+
+
+def test_with_several_nodes_only_the_workers_get_gpus():
+    *_, image, gpus, _, _, workers = Attempt(config_text(train__nodes=2, train__prompts_per_step=2), "a", "").plan(
+        4, 0, True, **PLACE
+    )
+    assert (image, gpus) == ("small", "0")
+    assert PLACE.items() <= json.loads(workers).items()
+
+
+def test_plan_says_how_to_mend_a_volume_that_belongs_to_root():
+    with tempfile.TemporaryDirectory() as name:
+        os.environ["HANDICATE_DATA"] = name
+        attempt = Attempt(config_text(), "a", "")
+        Path(name).chmod(0o555)
+        with as_ordinary_user(), pytest.raises(InputError, match=r"manifests/samples/volume\.yaml"):
+            pod.check_volume(attempt.config.store)
+
+
+def test_a_step_that_cannot_use_its_gpus_fails_and_may_be_tried_on_another_node(board, shown):
+    assert exit_code(Attempt(config_text(), "a", board.name).step, "train", 4, shown, shown, "64") == 1
+    failure = board.read(4, "a").failure
+    assert "asked for 64 GPU(s)" in failure.message and not failure.bad_input
+
+
 def test_a_published_round_gives_its_summary_again(board, volume, shown):
     with writing(Store(volume / "store")) as writer:
         writer.update(champion=3)
@@ -148,7 +194,7 @@ def test_a_summary_is_believed_only_for_its_own_round_and_attempt():
 @pytest.mark.parametrize("number", [4, 0])
 @pytest.mark.parametrize(
     ("error", "keep_failed", "bad_input", "kept"),
-    [(InputError("x"), True, True, False), (OSError("x"), True, False, True), (OSError("x"), False, False, False)],
+    [(InputError("x"), True, True, False), (OutageError("x"), True, False, True), (OSError("x"), False, False, False)],
 )
 def test_the_exit_handler_keeps_a_steps_own_report(
     board, volume, shown, monkeypatch, number, error, keep_failed, bad_input, kept
@@ -243,7 +289,10 @@ def test_the_secrets_keys_become_the_environment(tmp_path):
     (mount := tmp_path / "secret" / "..data").mkdir(parents=True)  # as the kubelet lays it out
     (mount / "HF_TOKEN").write_text("token\n")
     (mount.parent / "HF_TOKEN").symlink_to("..data/HF_TOKEN")
+    (mount.parent / "AWS_SESSION_TOKEN").write_text("\n")
+    os.environ.pop("AWS_SESSION_TOKEN", None)
     pod.enter(mount.parent)
+    assert "AWS_SESSION_TOKEN" not in os.environ  # an empty key would override the pod's own identity
     assert os.environ["HF_TOKEN"] == "token" and "..data" not in os.environ
 
 

@@ -8,69 +8,18 @@ from collections import Counter
 import pytest
 import yaml
 from control_plane import ROOT, cluster_fixture, objects, program, run, template, wait_for  # noqa: F401
+from kubeflow_helpers import step_pod
 from kubeflow_server import Kubeflow, Local
-from operator_helpers import CHART, manifest, operating, summary
+from operator_helpers import CHART, Space, manifest, nth_run, operating, runs_of
 from prometheus_client.parser import text_string_to_metric_families
 
-from handicate.kubeflow.contract import summary_key
+from handicate.operator import submission
+from handicate.operator.resource import Placement, Spec
 from handicate.store.store import Store
 
 MANIFESTS = ROOT / "manifests"
+RELEASED = ROOT / "tests" / "released"
 QUICK = ("--poll-seconds=0.5", "--retry-seconds=0.2")
-
-
-class Space:
-    """One namespace with a release of the chart, as its admin and as its steps."""
-
-    def __init__(self, cluster, name, steps, *values):
-        self.cluster, self.name = cluster, cluster.namespace(name)
-        self.kubectl("create", "serviceaccount", steps)
-        cluster.helm("install", "handicate", CHART, "--namespace", name, *values)
-        cluster.kubectl("wait", "--for=condition=Established", "crd/refinementruns.handicate.io", "--timeout=120s")
-        self.steps = cluster.kubeconfig_for(steps, name)
-
-    def kubectl(self, *arguments, **options):
-        return self.cluster.kubectl("--namespace", self.name, *arguments, **options)
-
-    def apply(self, document, *arguments, **options):
-        return self.cluster.apply(document, "--namespace", self.name, *arguments, **options)
-
-    def patch(self, name, spec, *arguments, **options):
-        patch = json.dumps({"spec": spec})
-        return self.kubectl("patch", "rr", name, "--type=merge", "--patch", patch, *arguments, **options)
-
-    def get(self, *arguments):
-        return self.cluster.get(*arguments, "--namespace", self.name)
-
-    def wait(self, name, condition, seconds=120):
-        self.kubectl("wait", f"rr/{name}", f"--for={condition}", f"--timeout={seconds}s", timeout=seconds + 60)
-        return self.get("rr", name)["status"]
-
-    def reason(self, name, reason):
-        """Wait for the Ready condition to give this reason, and return its message."""
-        status = self.wait(name, f'jsonpath={{.status.conditions[?(@.type=="Ready")].reason}}={reason}')
-        return status["conditions"][0]["message"]
-
-    def events(self, name):
-        return {
-            one["reason"]: one for one in self.get("events", f"--field-selector=involvedObject.name={name}")["items"]
-        }
-
-    def finish(self, kubeflow, found, state="SUCCEEDED", **more):
-        """End a recorded run as its steps would, with their rights."""
-        given = found["runtime_config"]["parameters"]
-        number, attempt = given["number"], given["attempt"]
-        patch = json.dumps({"data": {summary_key(number, attempt): summary(number, attempt, **more).model_dump_json()}})
-        self.kubectl("patch", "configmap", given["summary"], "--type=merge", "--patch", patch, kubeconfig=self.steps)
-        kubeflow.set_state(found["run_id"], state)
-
-
-def runs_of(kubeflow, name):
-    return [one for one in list(kubeflow.runs.values()) if one["display_name"].startswith(f"{name}-")]
-
-
-def nth_run(kubeflow, name, count):
-    return wait_for(lambda: runs_of(kubeflow, name)[count - 1 :], f"run {count} of {name}")[0]
 
 
 @pytest.fixture(scope="module")
@@ -168,6 +117,24 @@ class TestChart:
         cluster.apply(base, "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors")
         samples = [path for path in (MANIFESTS / "samples").iterdir() if path.name != "kustomization.yaml"]
         cluster.dry_run("\n---\n".join(path.read_text() for path in samples), "bare")
+
+    @pytest.mark.parametrize("step", ["plan", "curate", "sample", "judge", "train", "gate", "publish", "finish"])
+    def test_a_steps_pod_passes_the_restricted_level(self, cluster, bare, step):
+        pod = step_pod("step", step, "run")
+        cluster.dry_run(pod, "bare")
+        del pod["spec"]["containers"][0]["securityContext"]["runAsNonRoot"]
+        assert "runAsNonRoot" in cluster.dry_run(pod, "bare", check=False).stderr
+
+    def test_values_objects_and_parameters_of_the_last_release_still_work(self, cluster, bare):
+        template(CHART, yaml.safe_load((RELEASED / "values.yaml").read_text()))
+        cluster.dry_run((RELEASED / "runs.yaml").read_text(), "bare")
+        for old in objects((RELEASED / "runs.yaml").read_text()):
+            submission.check(Spec.model_validate(old["spec"]), Placement())
+        for name, old in yaml.safe_load((RELEASED / "parameters.yaml").read_text()).items():
+            spec = next(yaml.load_all((ROOT / f"pipelines/{name}.yaml").read_bytes(), yaml.CSafeLoader))
+            inputs = spec["root"]["inputDefinitions"]["parameters"]
+            assert old.items() <= {key: value["parameterType"] for key, value in inputs.items()}.items()
+            assert [key for key, value in inputs.items() if "defaultValue" not in value] == ["config"]
 
     def test_the_operator_has_no_rights_beyond_its_work(self, cluster, space, bare):
         account = cluster.kubeconfig_for("handicate-operator", "kubeflow")
@@ -281,6 +248,60 @@ class TestSingleUser:
         assert third["runtime_config"]["parameters"]["memory"] == "64Gi"
         space.finish(kubeflow, third, "FAILED", rounds=0, failure="eval.jsonl: no such file", bad_input=True)
         assert "eval.jsonl: no such file" in space.reason("lost", "BadInput")
+
+    def test_an_unschedulable_step_shows_its_reason_and_ends_at_its_deadline(self, cluster, space, kubeflow, operator):
+        cluster.node("no-gpu")
+        space.apply(manifest("stuck", backoffLimit=0))
+        found = nth_run(kubeflow, "stuck", 1)
+        space.apply(step_pod("stuck-train", "train", found["run_id"], gpus=1))
+        step = space.wait("stuck", "jsonpath={.status.lastAttempt.step.reason}=Unschedulable")["lastAttempt"]["step"]
+        assert (step["name"], step["pod"]) == ("train", "stuck-train")
+        message = space.reason("stuck", "StepWaiting")
+        assert "Its step train has waited" in message and "Insufficient nvidia.com/gpu" in message
+        wait_for(lambda: 'name="stuck",namespace="kubeflow",reason="Unschedulable"' in operator.page("/metrics"), "it")
+        selector = "--field-selector=involvedObject.name=stuck,reason=StepWaiting"
+        wait_for(lambda: "Insufficient nvidia.com/gpu" in json.dumps(space.get("events", selector)), "an Event")
+
+        space.patch("stuck", {"roundDeadlineSeconds": 1})
+        wait_for(lambda: found["state"] == "CANCELING", "the run to be terminated")
+        assert (
+            "Insufficient nvidia.com/gpu" in wait_for(lambda: space.events("stuck").get("Canceling"), "it")["message"]
+        )
+        # The changed spec earns one more attempt, which has the deadline from its start.
+        assert "spec.roundDeadlineSeconds (1 s)" in space.reason("stuck", "DeadlineExceeded")
+        assert [run["state"] for run in runs_of(kubeflow, "stuck")] == ["CANCELING"] * 2
+
+    def test_the_steps_may_patch_their_runs_summary_and_no_other_configmap(self, space, kubeflow, operator):
+        space.kubectl("create", "configmap", "kubeflows-own")
+        space.apply(manifest("rights"))
+        found = nth_run(kubeflow, "rights", 1)
+        name = found["runtime_config"]["parameters"]["summary"]
+
+        def may(*question):
+            return space.kubectl("auth", "can-i", *question, kubeconfig=space.steps, check=False).stdout == "yes\n"
+
+        assert may("patch", f"configmap/{name}")
+        assert not may("patch", "configmap/kubeflows-own") and not may("create", "configmap")
+        space.kubectl("delete", "rr", "rights", "--timeout=120s")
+        wait_for(lambda: not may("patch", f"configmap/{name}"), "the Role to be collected")
+
+    def test_a_schedule_goes_on_across_a_restart(self, space, kubeflow, operator):
+        space.apply(manifest("daily", schedule="*/2 * * * * *", timeZone="Asia/Tokyo"))
+        space.finish(kubeflow, nth_run(kubeflow, "daily", 1))
+        look = nth_run(kubeflow, "daily", 2)
+        operator.kill()
+        space.finish(kubeflow, look, rounds=1, exhausted=True)
+        operator.start()
+        space.finish(kubeflow, nth_run(kubeflow, "daily", 3))
+        status = space.wait("daily", "jsonpath={.status.completedRounds}=2")
+        asked = [run["runtime_config"]["parameters"] for run in runs_of(kubeflow, "daily")[:3]]
+        assert [(given["number"], yaml.safe_load(given["config"])["rounds"]) for given in asked] == [
+            (1, 1),
+            (2, 2),
+            (2, 2),
+        ]
+        assert status["ticks"]["count"] >= 2
+        space.kubectl("delete", "rr", "daily", "--timeout=120s")
 
     def test_kstatus_as_flux_and_helm_use_it_tells_healthy_from_not(self, cluster, space, operator, tmp_path):
         (tmp_path / "templates").mkdir()

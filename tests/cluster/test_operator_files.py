@@ -1,6 +1,8 @@
 """The chart, the manifests, the command and the Kubeflow client: all that needs no control plane."""
 
 import json
+import re
+import shutil
 import socket
 import sys
 import threading
@@ -13,9 +15,10 @@ import yaml
 from control_plane import ROOT, environment, objects, program, run, template
 from kubeflow_server import Kubeflow as StandIn
 from operator_helpers import CHART, manifest
+from prometheus_client import generate_latest
 
 from handicate.config.load import KEYS
-from handicate.kubeflow.contract import STEP_RULES, RoundParameters
+from handicate.kubeflow.contract import RoundParameters, step_rules
 from handicate.operator import crd, kubeflow, submission
 from handicate.operator.attempts import OutageError
 from handicate.operator.metrics import Metrics
@@ -26,7 +29,7 @@ EVERYTHING = {
     "kubeflow": {"multiUser": True},
     "namespaces": ["a", "007"],
     "metrics": {"serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}}},
-    "steps": {"placement": {"nodeSelector": {"pool": 'a "b": c'}}},
+    "steps": {"placement": {"nodeSelector": {"pool": 'a "b": c'}}, "summaries": ["mine"]},
     "pipelines": {"install": True},
     "runs": {"first": manifest("", {"train": {"learning_rate": 1e-5}, "seed": 12345678})["spec"]},
 }
@@ -66,7 +69,8 @@ def test_the_chart_renders_the_same_bytes_twice_and_keeps_its_values_intact():
     run_spec = found["RefinementRun", "first"]["spec"]
     assert float(run_spec["config"]["train"]["learning_rate"]) == 1e-5
     assert run_spec["config"]["seed"] == 12345678
-    assert found["Role", "test-handicate-steps"]["rules"] == STEP_RULES
+    rules = found["Role", "test-handicate-steps"]["rules"]
+    assert [rule for rule in rules if "configmaps" in rule["resources"]] == step_rules("mine")
     definition = found["CustomResourceDefinition", "refinementruns.handicate.io"]
     assert definition["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
     (container,) = found["Deployment", "test-handicate-operator"]["spec"]["template"]["spec"]["containers"]
@@ -90,6 +94,42 @@ def test_the_chart_refuses_bad_values(values, cause):
     refused = template(CHART, values, check=False)
     assert refused.returncode
     assert cause in refused.stderr
+
+
+def test_no_default_image_is_in_a_registry_that_anyone_could_own():
+    files = [
+        path
+        for folder in ("charts", "manifests", "pipelines", "components")
+        for path in (ROOT / folder).rglob("*.yaml")
+    ]
+    hosts = {
+        host for path in files for host in re.findall(r"([\w./-]+)/handicate-(?:cpu|cuda|operator)\b", path.read_text())
+    }
+    assert hosts == {"name-your-registry.invalid"}
+    [line] = re.findall(r"^kfp .* run submit .*$", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert " image=$REGISTRY/" in line and " cpu_image=$REGISTRY/" in line
+
+
+def test_every_sample_keeps_its_models_on_a_claim_that_is_made_writable_and_outlives_it():
+    samples = {path.stem: objects(path.read_text()) for path in (MANIFESTS / "samples").iterdir()}
+    claim, job = samples.pop("volume")
+    others = [found for documents in samples.values() for found in documents]
+    assert "PersistentVolumeClaim" not in {found["kind"] for found in others}
+    pod = job["spec"]["template"]["spec"]
+    claims = {found["spec"]["volumeClaimName"] for found in others if found["kind"] == "RefinementRun"}
+    assert claims == {claim["metadata"]["name"]} == {pod["volumes"][0]["persistentVolumeClaim"]["claimName"]}
+    assert f"USER 65532:{pod['securityContext']['fsGroup']}" in (ROOT / "images/cpu/Containerfile").read_text()
+
+
+def test_the_alerts_fire_when_they_should_and_use_only_metrics_that_exist(tmp_path):
+    rendered = objects(template(CHART, {"metrics": {"alerts": {"enabled": True}}}).stdout)
+    (rules,) = (found["spec"] for found in rendered if found["kind"] == "PrometheusRule")
+    (tmp_path / "alerts.yaml").write_text(yaml.safe_dump(rules))
+    cases = shutil.copy(ROOT / "tests/support/alert_cases.yaml", tmp_path)
+    run(program("promtool"), "check", "rules", tmp_path / "alerts.yaml")
+    run(program("promtool"), "test", "rules", cases)
+    page = generate_latest(Metrics().registry).decode()
+    assert [name for name in re.findall(r"handicate_\w+", str(rules)) if f"# TYPE {name} " not in page] == []
 
 
 def test_the_gitops_examples_point_at_what_exists():

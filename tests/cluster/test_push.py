@@ -7,6 +7,7 @@ from hub_server import HANG_UP, READ_TOKEN, Repository, hub_fixture, reply  # no
 from huggingface_hub import ModelCard
 from stored import adapter_of, add_rounds, leased, stored
 
+from handicate import outages
 from handicate.errors import HandicateError, InputError
 from handicate.steps.publish import check_repo, push_owed
 from handicate.store import hub as pushing
@@ -43,12 +44,12 @@ def test_each_kept_round_is_one_private_commit_with_a_card_and_a_tag(tmp_path, h
 
 @pytest.mark.parametrize("route", ["/api/repos/create", "commit", "tag"])
 @pytest.mark.parametrize("loss", [HANG_UP, reply(504, {})], ids=["hung up", "gateway timeout"])
-@pytest.mark.parametrize("pauses", [(), (0,)], ids=["next process", "same process"])
-def test_a_call_whose_reply_is_lost_is_not_made_twice(tmp_path, hub, cli, monkeypatch, route, loss, pauses):
+@pytest.mark.parametrize("patience", [0, 60], ids=["next process", "same process"])
+def test_a_call_whose_reply_is_lost_is_not_made_twice(tmp_path, hub, cli, monkeypatch, route, loss, patience):
     store = stored(tmp_path, SETTINGS)
-    monkeypatch.setattr(pushing, "PAUSES", pauses)
+    monkeypatch.setattr(outages, "BRIEF_PATIENCE", patience)
     hub.after = once(route, lambda: loss)
-    assert cli("push", tmp_path / "handicate.yaml").code == (0 if pauses else 1)
+    assert cli("push", tmp_path / "handicate.yaml").code == (0 if patience else 1)
     assert cli("push", tmp_path / "handicate.yaml").code == 0
     repo = hub.repos[NAME]
     assert repo.titles() == ["Round 1"] and commits(store) == [repo.tags["round-1"]] == [repo.commits[1].id]
@@ -82,6 +83,15 @@ def test_rounds_outlast_a_hub_that_is_down_and_are_pushed_in_order(tmp_path, hub
     hub.before = lambda route: None
     assert cli("push", tmp_path / "handicate.yaml").code == 0
     assert hub.repos[NAME].titles() == ["Round 1", "Round 2"]
+
+
+def test_the_last_push_waits_for_the_hub(tmp_path, hub, monkeypatch):
+    monkeypatch.setattr(outages, "BRIEF_PATIENCE", 0)
+    faults = [reply(503, {})] * 20 + [reply(429, {}, Retry_After="0.05")]
+    hub.before = lambda route: faults.pop() if faults else None
+    with leased(tmp_path, SETTINGS | {"rounds": 1}, ["kept"]) as run, outages.storage_patience(60):
+        push_owed(run.config.publish, run.writer, run.config.rounds)
+    assert hub.repos[NAME].titles() == ["Round 1"]
 
 
 def test_a_silent_hub_does_not_hold_the_run(tmp_path, hub, monkeypatch):

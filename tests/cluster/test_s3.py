@@ -14,10 +14,11 @@ import pytest
 from buckets import bucket_fixture, faulty, minio_fixture  # noqa: F401
 from corpora import corpus, read_rounds
 from helpers import EVAL, prose, write_project
+from hub_server import HANG_UP
 from saved_files import FORMS, PAIRS, pairs_of
 from stored import HOLDER, adapter_of, stored
 
-from handicate import s3
+from handicate import outages, s3
 from handicate.config.schema import EvalConfig
 from handicate.data.evals import read_eval
 from handicate.errors import HandicateError, InputError
@@ -183,11 +184,28 @@ def test_a_wrong_address_or_key_is_explained(bucket, cli, monkeypatch, address, 
 @pytest.mark.parametrize(("loses", "cause"), [(True, "error sending request"), (False, "SlowDown")])
 def test_an_outage_is_not_an_empty_store(bucket, minio, monkeypatch, loses, cause):
     monkeypatch.setattr(s3, "RETRIES", 1)
-    with faulty(minio, monkeypatch) as faults, pytest.raises(HandicateError, match=re.escape(cause)) as caught:
+    monkeypatch.setattr(outages, "BRIEF_PATIENCE", 0)
+    with faulty(minio, monkeypatch) as faults, pytest.raises(outages.OutageError, match=re.escape(cause)) as caught:
         faults.lose = lambda request: True
         faults.reply = lambda request: not loses and (503, b"<Error><Code>SlowDown</Code></Error>", {})
         Store(bucket).ledger()
     assert caught.value.exit_code == 1
+
+
+@pytest.mark.parametrize("fault", [(503, b"", {}), (429, b"", {}), HANG_UP], ids=["503", "429", "hung up"])
+def test_rounds_are_stored_and_sources_read_though_every_request_meets_an_outage(
+    bucket, minio, monkeypatch, tmp_path, fault
+):
+    monkeypatch.setattr(s3, "RETRIES", 0)
+    monkeypatch.setattr(outages, "SHORTEST_PAUSE", 0.001)
+    monkeypatch.setattr(outages, "LONGEST_PAUSE", 0.001)
+    with faulty(minio, monkeypatch) as faults:
+        faults.reply = lambda request: len(faults.seen) % 2 and fault
+        store = stored(tmp_path, {"store": f"{bucket}/run"}, ["kept", "rejected"])
+        Bucket(bucket).write("docs/a.md", prose(0).encode())
+        assert read_rounds(corpus(f"{bucket}/docs"), 1)[0].texts == [prose(0)]
+        assert store.round_adapter(store.ledger(), 1) == adapter_of(1)
+        assert (len(store.ledger().rounds), store.ledger().lease) == (2, None)
 
 
 def test_an_eval_on_s3_reads_as_on_disk(bucket):

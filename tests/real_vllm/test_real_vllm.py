@@ -10,12 +10,14 @@ from pathlib import Path
 
 import httpx2
 import pytest
+import stored
 import torch
 import vllm_contract
 from control_plane import wait_for
 from helpers import EVAL, POLICY, PROMPTS, user, write_jsonl, write_project
 from huggingface_hub import hf_hub_download
 from servers import free_port
+from serving import ask, champion_server, serves_round, steady_requests
 
 from handicate import loop
 from handicate.config import load_config
@@ -30,7 +32,7 @@ from handicate.store.store import Store
 
 SERVE = (f"{os.environ['HANDICATE_TEST_VLLM']}/bin/python", *process.SERVE[1:])
 SMALL = ["--enforce-eager", "--max-model-len=1024", "--max-num-batched-tokens=512", "--dtype=float32"]
-LORA = ["--enable-lora", "--max-lora-rank=16", "--generation-config=vllm"]
+LORA = ["--enable-lora", "--max-lora-rank=16", "--max-loras=2", "--enable-prefix-caching", "--generation-config=vllm"]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -150,6 +152,37 @@ def test_the_exported_adapter_is_served_by_its_cards_command(trained, policy, cl
         adapted, base = served(url, "my-model"), served(url, POLICY)
     policy.use(store.round_adapter(store.ledger(), 1))
     assert adapted == policy.answer([[Turn(**system), *user(text)] for text in questions]) != base
+
+
+def test_under_steady_requests_a_promotion_and_a_rollback_change_the_answers(url, policy, tmp_path, monkeypatch):
+    question = "Tell me about the sea. " * 12  # long enough to be in the prefix cache
+    adapters, expected = {}, {}
+    for number in (0, 1, 2):
+        torch.manual_seed(number)
+        for name, weight in policy.model.named_parameters():
+            if "lora_B" in name:
+                weight.data = 0.02 * bool(number) * torch.randn_like(weight)
+        adapters[number] = policy.adapter()
+        (expected[number],) = policy.answer([[Turn(role="system", content="Be brief."), *user(question)]])
+    assert len(set(expected.values())) == 3
+    monkeypatch.setattr(stored, "adapter_of", lambda number, salt: adapters[number])
+
+    def text(reply):
+        return reply.json()["choices"][0]["message"]["content"].strip()
+
+    with stored.leased(tmp_path, outcomes=["kept"]) as run, champion_server(run.store.root, url, tmp_path) as client:
+        serves_round(client, 1)
+        with steady_requests([client] * 3, question) as replies:
+            for number in (1, 2, 1, 0):
+                if number == 2:
+                    stored.add_rounds(run, "kept")
+                run.writer.roll_back(number)
+                serves_round(client, number)
+                assert [text(ask(client, question)) for _ in range(2)] == [expected[number]] * 2
+        events = ask(client, question, stream=True).text.splitlines()
+    print(f"{len(replies)} steady requests")
+    assert {reply.status_code for reply in replies} == {200} and set(map(text, replies)) == set(expected.values())
+    assert len(events) > 8 and "data: [DONE]" in events
 
 
 def test_a_failed_start_names_its_cause_and_keeps_its_log(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import resource
+import shutil
 from contextlib import contextmanager
 
 import pytest
@@ -113,3 +114,13 @@ def snapshot(folder):
     files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     files["ledger.json"] = json.loads(files["ledger.json"]) | {"fence": 0}
     return {name: data for name, data in files.items() if not name.endswith(".lock")}
+
+
+def mount_config_map(folder, files, time):
+    """Lay files out as the kubelet does in a new pod: each is a link into a folder that is named after the time."""
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / f"..{time}").mkdir(parents=True)
+    (folder / "..data").symlink_to(f"..{time}")
+    for name, text in files.items():
+        (folder / f"..{time}" / name).write_text(text)
+        (folder / name).symlink_to(f"..data/{name}")

@@ -14,7 +14,7 @@ import yaml
 from huggingface_hub import constants
 from servers import listening
 
-from handicate.store import hub as pushing
+from handicate import outages
 
 TOKEN, READ_TOKEN = "hf_" + "w" * 34, "hf_" + "r" * 34
 HANG_UP = object()
@@ -151,6 +151,8 @@ def hub_fixture(monkeypatch):
         monkeypatch.setattr(constants, "ENDPOINT", hub.url)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(pushing, "PAUSES", (0, 0))
+        monkeypatch.setattr(outages, "BRIEF_PATIENCE", 1)
+        monkeypatch.setattr(outages, "SHORTEST_PAUSE", 0.01)
+        monkeypatch.setattr(outages, "LONGEST_PAUSE", 0.01)
         monkeypatch.setenv("HF_TOKEN", TOKEN)
         yield hub

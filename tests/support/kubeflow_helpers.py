@@ -6,6 +6,8 @@ from pathlib import Path
 import yaml
 from helpers import DOCUMENTS, EVAL, write_jsonl
 
+from handicate.kubeflow.contract import round_spec
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -20,3 +22,27 @@ def fill_volume(folder):
     write_jsonl(folder / "corpus.jsonl", [{"text": " ".join(DOCUMENTS)}])
     write_jsonl(folder / "eval.jsonl", EVAL)
     return folder
+
+
+def step_pod(name, step, run_id, gpus=0):
+    """A step's pod: what Kubeflow 2.17's compiler gives every task, and what the compiled pipeline adds to that."""
+    settings = round_spec(volume=True)["platform_spec"]["platforms"]["kubernetes"]["deploymentSpec"]["executors"]
+    own = settings[f"exec-{step}"]
+    kubeflows = {
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+    container = {
+        "name": "main",
+        "image": "steps.invalid/step",
+        "securityContext": kubeflows | own["securityContext"],
+        "resources": {"limits": {"nvidia.com/gpu": gpus}},
+    }
+    labels = {"pipeline/runid": run_id} | own["podMetadata"]["labels"]
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "labels": labels},
+        "spec": {"containers": [container]},
+    }

@@ -1,13 +1,14 @@
 """RefinementRuns, summaries, and the operator as a process with only the chart's rights."""
 
+import json
 import subprocess
 import sys
 import urllib.request
 from contextlib import contextmanager
 
-from control_plane import ROOT, free_ports
+from control_plane import ROOT, free_ports, wait_for
 
-from handicate.kubeflow.contract import MAX_HISTORY, Failure, Result, Summary
+from handicate.kubeflow.contract import MAX_HISTORY, Failure, Result, Summary, summary_key
 
 CHART = ROOT / "charts" / "handicate"
 
@@ -83,3 +84,57 @@ def operating(cluster, namespace, folder, *options):
     finally:
         operator.kill()
     assert "Traceback" not in operator.log.read_text(), operator.log.read_text()
+
+
+class Space:
+    """One namespace with a release of the chart, as its admin and as its steps."""
+
+    def __init__(self, cluster, name, steps, *values):
+        self.cluster, self.name = cluster, cluster.namespace(name)
+        self.kubectl("create", "serviceaccount", steps)
+        cluster.helm("install", "handicate", CHART, "--namespace", name, *values)
+        cluster.kubectl("wait", "--for=condition=Established", "crd/refinementruns.handicate.io", "--timeout=120s")
+        self.steps = cluster.kubeconfig_for(steps, name)
+
+    def kubectl(self, *arguments, **options):
+        return self.cluster.kubectl("--namespace", self.name, *arguments, **options)
+
+    def apply(self, document, *arguments, **options):
+        return self.cluster.apply(document, "--namespace", self.name, *arguments, **options)
+
+    def patch(self, name, spec, *arguments, **options):
+        patch = json.dumps({"spec": spec})
+        return self.kubectl("patch", "rr", name, "--type=merge", "--patch", patch, *arguments, **options)
+
+    def get(self, *arguments):
+        return self.cluster.get(*arguments, "--namespace", self.name)
+
+    def wait(self, name, condition, seconds=120):
+        self.kubectl("wait", f"rr/{name}", f"--for={condition}", f"--timeout={seconds}s", timeout=seconds + 60)
+        return self.get("rr", name)["status"]
+
+    def reason(self, name, reason):
+        """Wait for the Ready condition to give this reason, and return its message."""
+        status = self.wait(name, f'jsonpath={{.status.conditions[?(@.type=="Ready")].reason}}={reason}')
+        return status["conditions"][0]["message"]
+
+    def events(self, name):
+        return {
+            one["reason"]: one for one in self.get("events", f"--field-selector=involvedObject.name={name}")["items"]
+        }
+
+    def finish(self, kubeflow, found, state="SUCCEEDED", **more):
+        """End a recorded run as its steps would, with their rights."""
+        given = found["runtime_config"]["parameters"]
+        number, attempt = given["number"], given["attempt"]
+        patch = json.dumps({"data": {summary_key(number, attempt): summary(number, attempt, **more).model_dump_json()}})
+        self.kubectl("patch", "configmap", given["summary"], "--type=merge", "--patch", patch, kubeconfig=self.steps)
+        kubeflow.set_state(found["run_id"], state)
+
+
+def runs_of(kubeflow, name):
+    return [one for one in list(kubeflow.runs.values()) if one["display_name"].startswith(f"{name}-")]
+
+
+def nth_run(kubeflow, name, count):
+    return wait_for(lambda: runs_of(kubeflow, name)[count - 1 :], f"run {count} of {name}")[0]

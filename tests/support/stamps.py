@@ -4,8 +4,9 @@ from handicate.config.load import KEYS
 
 FREE_TO_CHANGE = {
     # Where and how the work is done, which does not make a finished step's result wrong.
-    *("store", "discard_raw", "publish.repo", "publish.private"),
-    *("train.gpus", "train.checkpoint_seconds", "train.report_to", "train.log_dir"),
+    *("store", "discard_raw", "patience", "publish.repo", "publish.private"),
+    *("train.gpus", "train.nodes", "train.runtime", "train.queue"),
+    *("train.checkpoint_seconds", "train.report_to", "train.log_dir"),
     *("policy.engine", "policy.url", "policy.adapter_dir", "policy.trust_remote_code", "judge.trust_remote_code"),
     *("policy.device", "policy.memory_gb", "policy.fast_paths", "policy.dtype", "policy.quantize"),
     *("judge.dtype", "judge.quantize"),

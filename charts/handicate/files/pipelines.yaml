@@ -10,10 +10,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-round-0-1-0-43458a9d
+  name: handicate-round-0-1-0-f891c9ba
 spec:
   description: 'One round of Handicate: curate, sample, judge, train, gate and publish.'
-  displayName: handicate-round-0-1-0-43458a9d
+  displayName: handicate-round-0-1-0-f891c9ba
   pipelineName: handicate-round
   pipelineSpec:
     components:
@@ -44,6 +44,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -92,6 +94,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--judge_gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -138,6 +142,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -172,7 +178,7 @@ spec:
                 parameters:
                   accelerator_count:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
                   accelerator_type:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
@@ -180,29 +186,33 @@ spec:
                     componentInputParameter: pipelinechannel--attempt
                   base_image:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpu_request:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--train_gpus
                   memory_request:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
                   number:
                     componentInputParameter: pipelinechannel--number
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
-                  pipelinechannel--image:
-                    componentInputParameter: pipelinechannel--image
-                  pipelinechannel--memory:
-                    componentInputParameter: pipelinechannel--memory
+                  pipelinechannel--train_cpus:
+                    componentInputParameter: pipelinechannel--train_cpus
+                  pipelinechannel--train_gpus:
+                    componentInputParameter: pipelinechannel--train_gpus
+                  pipelinechannel--train_image:
+                    componentInputParameter: pipelinechannel--train_image
+                  pipelinechannel--train_memory:
+                    componentInputParameter: pipelinechannel--train_memory
                   summary:
                     componentInputParameter: pipelinechannel--summary
+                  workers:
+                    componentInputParameter: pipelinechannel--workers
               retryPolicy:
                 backoffDuration: 120s
                 backoffFactor: 2.0
@@ -252,7 +262,17 @@ spec:
               parameterType: STRING
             pipelinechannel--tolerations:
               parameterType: LIST
+            pipelinechannel--train_cpus:
+              parameterType: STRING
+            pipelinechannel--train_gpus:
+              parameterType: STRING
+            pipelinechannel--train_image:
+              parameterType: STRING
+            pipelinechannel--train_memory:
+              parameterType: STRING
             pipelinechannel--volume:
+              parameterType: STRING
+            pipelinechannel--workers:
               parameterType: STRING
       comp-condition-2:
         dag:
@@ -279,6 +299,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -342,6 +364,10 @@ spec:
             attempt:
               parameterType: STRING
             config:
+              parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
               parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
@@ -429,8 +455,28 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_cpus
+                      producerTask: plan
+                  train_gpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_gpus
+                      producerTask: plan
+                  train_image:
+                    taskOutputParameter:
+                      outputParameterKey: train_image
+                      producerTask: plan
+                  train_memory:
+                    taskOutputParameter:
+                      outputParameterKey: train_memory
+                      producerTask: plan
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    taskOutputParameter:
+                      outputParameterKey: workers
+                      producerTask: plan
               taskInfo:
                 name: learn
             plan:
@@ -450,6 +496,10 @@ spec:
                     componentInputParameter: pipelinechannel--cpu_image
                   cpus:
                     componentInputParameter: pipelinechannel--cpus
+                  files:
+                    componentInputParameter: pipelinechannel--files
+                  gpu_type:
+                    componentInputParameter: pipelinechannel--gpu_type
                   gpus:
                     componentInputParameter: pipelinechannel--gpus
                   has_volume:
@@ -471,10 +521,14 @@ spec:
                   run_id:
                     runtimeValue:
                       constant: '{{$.pipeline_job_uuid}}'
+                  secret:
+                    componentInputParameter: pipelinechannel--secret
                   summary:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  volume:
+                    componentInputParameter: pipelinechannel--volume
               taskInfo:
                 name: plan
             publish:
@@ -572,6 +626,10 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
@@ -593,6 +651,10 @@ spec:
             attempt:
               parameterType: STRING
             config:
+              parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
               parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
@@ -660,8 +722,18 @@ spec:
                     componentInputParameter: summary
                   pipelinechannel--tolerations:
                     componentInputParameter: tolerations
+                  pipelinechannel--train_cpus:
+                    componentInputParameter: train_cpus
+                  pipelinechannel--train_gpus:
+                    componentInputParameter: train_gpus
+                  pipelinechannel--train_image:
+                    componentInputParameter: train_image
+                  pipelinechannel--train_memory:
+                    componentInputParameter: train_memory
                   pipelinechannel--volume:
                     componentInputParameter: volume
+                  pipelinechannel--workers:
+                    componentInputParameter: workers
               taskInfo:
                 name: new-round
               triggerPolicy:
@@ -733,6 +805,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+                  gpus:
+                    componentInputParameter: judge_gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -797,7 +871,17 @@ spec:
               parameterType: STRING
             tolerations:
               parameterType: LIST
+            train_cpus:
+              parameterType: STRING
+            train_gpus:
+              parameterType: STRING
+            train_image:
+              parameterType: STRING
+            train_memory:
+              parameterType: STRING
             volume:
+              parameterType: STRING
+            workers:
               parameterType: STRING
       comp-plan:
         executorLabel: exec-plan
@@ -811,6 +895,14 @@ spec:
               parameterType: STRING
             cpus:
               parameterType: NUMBER_INTEGER
+            files:
+              defaultValue: handicate-files
+              isOptional: true
+              parameterType: STRING
+            gpu_type:
+              defaultValue: nvidia.com/gpu
+              isOptional: true
+              parameterType: STRING
             gpus:
               parameterType: NUMBER_INTEGER
             has_volume:
@@ -827,10 +919,18 @@ spec:
               parameterType: NUMBER_INTEGER
             run_id:
               parameterType: STRING
+            secret:
+              defaultValue: handicate-secrets
+              isOptional: true
+              parameterType: STRING
             summary:
               parameterType: STRING
             tolerations:
               parameterType: LIST
+            volume:
+              defaultValue: ''
+              isOptional: true
+              parameterType: STRING
         outputDefinitions:
           parameters:
             attempt:
@@ -853,6 +953,16 @@ spec:
               parameterType: LIST
             number:
               parameterType: NUMBER_INTEGER
+            train_cpus:
+              parameterType: STRING
+            train_gpus:
+              parameterType: STRING
+            train_image:
+              parameterType: STRING
+            train_memory:
+              parameterType: STRING
+            workers:
+              parameterType: STRING
       comp-publish:
         executorLabel: exec-publish
         inputDefinitions:
@@ -890,6 +1000,10 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
@@ -912,9 +1026,17 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
+              parameterType: STRING
+            workers:
+              defaultValue: ''
+              isOptional: true
               parameterType: STRING
         outputDefinitions:
           artifacts:
@@ -947,12 +1069,13 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef curate(\n    config: str, number: int, attempt: str,\
-              \ summary: str, metrics: Output[Metrics], figures: Output[Markdown]\n\
-              ) -> str:\n    \"\"\"Choose the round's documents and prompts, and write\
-              \ tasks. Returns which steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks\
-              \ import Attempt\n\n    return Attempt(config, attempt, summary).step(\"\
-              curate\", number, metrics, figures)\n\n"
+              \ import *\n\ndef curate(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n) -> str:\n    \"\"\"Choose\
+              \ the round's documents and prompts, and write tasks. Returns which\
+              \ steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    return Attempt(config, attempt, summary).step(\"curate\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
             resources:
               accelerator:
@@ -1010,11 +1133,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef gate(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Score champion and candidate on the frozen eval, and decide.\"\"\
-              \"\n    from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
-              \ attempt, summary).step(\"gate\", number, metrics, figures)\n\n"
+              \ import *\n\ndef gate(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Score champion\
+              \ and candidate on the frozen eval, and decide.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"gate\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
             resources:
               accelerator:
@@ -1041,11 +1165,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef judge(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Score the candidates, and criticise the weak ones.\"\"\"\n    from\
-              \ handicate.kubeflow.tasks import Attempt\n\n    Attempt(config, attempt,\
-              \ summary).step(\"judge\", number, metrics, figures)\n\n"
+              \ import *\n\ndef judge(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Score the\
+              \ candidates, and criticise the weak ones.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"judge\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
             resources:
               accelerator:
@@ -1076,17 +1201,22 @@ spec:
               \ int,\n    attempt: str,\n    run_id: str,\n    summary: str,\n   \
               \ has_volume: bool,\n    image: str,\n    cpu_image: str,\n    gpus:\
               \ int,\n    cpus: int,\n    memory: str,\n    node_selector: dict,\n\
-              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\",\n    number=int,\n\
-              \    attempt=str,\n    gpus=str,\n    cpus=str,\n    judge_image=str,\n\
-              \    judge_gpus=str,\n    judge_cpus=str,\n    judge_memory=str,\n \
-              \   judge_node_selector=dict,\n    judge_tolerations=list,\n):\n   \
-              \ \"\"\"Check the config and the data, choose the round, and say where\
-              \ curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks import\
-              \ Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\"\
-              : memory, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
-              \    return Attempt(config, attempt or run_id, summary).plan(\n    \
-              \    number, room, has_volume, image=image, cpu_image=cpu_image, **heavy\n\
-              \    )\n\n"
+              \    tolerations: list,\n    gpu_type: str = \"nvidia.com/gpu\",\n \
+              \   volume: str = \"\",\n    files: str = \"handicate-files\",\n   \
+              \ secret: str = \"handicate-secrets\",\n) -> NamedTuple(\n    \"Plan\"\
+              ,\n    number=int,\n    attempt=str,\n    gpus=str,\n    cpus=str,\n\
+              \    judge_image=str,\n    judge_gpus=str,\n    judge_cpus=str,\n  \
+              \  judge_memory=str,\n    judge_node_selector=dict,\n    judge_tolerations=list,\n\
+              \    train_image=str,\n    train_gpus=str,\n    train_cpus=str,\n  \
+              \  train_memory=str,\n    workers=str,\n):\n    \"\"\"Check the config\
+              \ and the data, choose the round, and say where curate, judge and train\
+              \ run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\n \
+              \   size = {\"gpu_type\": gpu_type, \"gpus\": gpus, \"cpus\": cpus,\
+              \ \"memory\": memory}\n    place = {\"image\": image, \"cpu_image\"\
+              : cpu_image, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
+              \    mounts = {\"volume\": volume, \"files\": files, \"secret\": secret}\n\
+              \    return Attempt(config, attempt or run_id, summary).plan(number,\
+              \ room, has_volume, **size, **place, **mounts)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
             resources:
               cpuRequest: 1.0
@@ -1144,11 +1274,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef sample(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Draw candidate answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import *\n\ndef sample(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Draw candidate\
+              \ answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
               \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"sample\"\
-              , number, metrics, figures)\n\n"
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
             resources:
               accelerator:
@@ -1175,18 +1306,20 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef train(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Continue the champion's LoRA by distillation and GRPO.\"\"\"\n \
-              \   from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
-              \ attempt, summary).step(\"train\", number, metrics, figures)\n\n"
-            image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+              \ import *\n\ndef train(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n    workers: str = \"\"\
+              ,\n):\n    \"\"\"Continue the champion's LoRA by distillation and GRPO,\
+              \ here or in a TrainJob.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    Attempt(config, attempt, summary).step(\"train\", number,\
+              \ metrics, figures, gpus, workers)\n\n"
+            image: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
             resources:
               accelerator:
-                resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                resourceCount: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
                 resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-              resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
-              resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+              resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
     pipelineInfo:
       description: 'One round of Handicate: curate, sample, judge, train, gate and
         publish.'
@@ -1278,7 +1411,7 @@ spec:
             description: The text of handicate.yaml. Relative paths start at /data.
             parameterType: STRING
           cpu_image:
-            defaultValue: ghcr.io/handicate/handicate-cpu:0.1.0
+            defaultValue: name-your-registry.invalid/handicate-cpu:0.1.0
             description: Image of the steps that load none.
             isOptional: true
             parameterType: STRING
@@ -1303,7 +1436,7 @@ spec:
             isOptional: true
             parameterType: NUMBER_INTEGER
           image:
-            defaultValue: ghcr.io/handicate/handicate-cuda:0.1.0
+            defaultValue: name-your-registry.invalid/handicate-cuda:0.1.0
             description: Image of the steps that load a model.
             isOptional: true
             parameterType: STRING
@@ -1320,7 +1453,8 @@ spec:
             parameterType: STRING
           node_selector:
             defaultValue: {}
-            description: Node labels for the steps that load a model.
+            description: Node labels for the steps that load a model. With a volume,
+              for every step.
             isOptional: true
             parameterType: STRUCT
           number:
@@ -1343,7 +1477,8 @@ spec:
             parameterType: STRING
           tolerations:
             defaultValue: []
-            description: Tolerations for the steps that load a model.
+            description: Tolerations for the steps that load a model. With a volume,
+              for every step.
             isOptional: true
             parameterType: LIST
           volume:
@@ -1371,6 +1506,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: judge_node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: curate
               pvcMount:
               - componentInputParameter: volume
                 mountPath: /data
@@ -1381,6 +1519,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: judge_tolerations
@@ -1390,6 +1530,12 @@ spec:
                   componentInputParameter: files
                 mountPath: /data/files
                 optional: true
+              nodeSelector:
+                nodeSelectorJson:
+                  componentInputParameter: node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: finish
               pvcMount:
               - componentInputParameter: volume
                 mountPath: /data
@@ -1400,6 +1546,11 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: secret
+              securityContext:
+                runAsNonRoot: true
+              tolerations:
+              - tolerationJson:
+                  componentInputParameter: tolerations
             exec-gate:
               configMapAsVolume:
               - configMapNameParameter:
@@ -1413,6 +1564,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: gate
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -1423,6 +1577,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -1439,6 +1595,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--judge_node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: judge
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -1449,6 +1608,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--judge_tolerations
@@ -1458,6 +1619,12 @@ spec:
                   componentInputParameter: pipelinechannel--files
                 mountPath: /data/files
                 optional: true
+              nodeSelector:
+                nodeSelectorJson:
+                  componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: plan
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -1468,12 +1635,23 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
+              tolerations:
+              - tolerationJson:
+                  componentInputParameter: pipelinechannel--tolerations
             exec-publish:
               configMapAsVolume:
               - configMapNameParameter:
                   componentInputParameter: pipelinechannel--files
                 mountPath: /data/files
                 optional: true
+              nodeSelector:
+                nodeSelectorJson:
+                  componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: publish
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -1484,6 +1662,11 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
+              tolerations:
+              - tolerationJson:
+                  componentInputParameter: pipelinechannel--tolerations
             exec-sample:
               configMapAsVolume:
               - configMapNameParameter:
@@ -1497,6 +1680,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: sample
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -1507,6 +1693,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -1523,6 +1711,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: train
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -1533,6 +1724,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -1549,10 +1742,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-round-no-volume-0-1-0-180c66f4
+  name: handicate-round-no-volume-0-1-0-13ba2e5e
 spec:
   description: 'One round of Handicate: curate, sample, judge, train, gate and publish.'
-  displayName: handicate-round-no-volume-0-1-0-180c66f4
+  displayName: handicate-round-no-volume-0-1-0-13ba2e5e
   pipelineName: handicate-round-no-volume
   pipelineSpec:
     components:
@@ -1583,6 +1776,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1631,6 +1826,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--judge_gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -1677,6 +1874,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1711,7 +1910,7 @@ spec:
                 parameters:
                   accelerator_count:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
                   accelerator_type:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
@@ -1719,29 +1918,33 @@ spec:
                     componentInputParameter: pipelinechannel--attempt
                   base_image:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpu_request:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--train_gpus
                   memory_request:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
                   number:
                     componentInputParameter: pipelinechannel--number
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
-                  pipelinechannel--image:
-                    componentInputParameter: pipelinechannel--image
-                  pipelinechannel--memory:
-                    componentInputParameter: pipelinechannel--memory
+                  pipelinechannel--train_cpus:
+                    componentInputParameter: pipelinechannel--train_cpus
+                  pipelinechannel--train_gpus:
+                    componentInputParameter: pipelinechannel--train_gpus
+                  pipelinechannel--train_image:
+                    componentInputParameter: pipelinechannel--train_image
+                  pipelinechannel--train_memory:
+                    componentInputParameter: pipelinechannel--train_memory
                   summary:
                     componentInputParameter: pipelinechannel--summary
+                  workers:
+                    componentInputParameter: pipelinechannel--workers
               retryPolicy:
                 backoffDuration: 120s
                 backoffFactor: 2.0
@@ -1791,6 +1994,16 @@ spec:
               parameterType: STRING
             pipelinechannel--tolerations:
               parameterType: LIST
+            pipelinechannel--train_cpus:
+              parameterType: STRING
+            pipelinechannel--train_gpus:
+              parameterType: STRING
+            pipelinechannel--train_image:
+              parameterType: STRING
+            pipelinechannel--train_memory:
+              parameterType: STRING
+            pipelinechannel--workers:
+              parameterType: STRING
       comp-condition-2:
         dag:
           tasks:
@@ -1816,6 +2029,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1877,6 +2092,10 @@ spec:
             attempt:
               parameterType: STRING
             config:
+              parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
               parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
@@ -1964,6 +2183,26 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_cpus
+                      producerTask: plan
+                  train_gpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_gpus
+                      producerTask: plan
+                  train_image:
+                    taskOutputParameter:
+                      outputParameterKey: train_image
+                      producerTask: plan
+                  train_memory:
+                    taskOutputParameter:
+                      outputParameterKey: train_memory
+                      producerTask: plan
+                  workers:
+                    taskOutputParameter:
+                      outputParameterKey: workers
+                      producerTask: plan
               taskInfo:
                 name: learn
             plan:
@@ -1983,6 +2222,10 @@ spec:
                     componentInputParameter: pipelinechannel--cpu_image
                   cpus:
                     componentInputParameter: pipelinechannel--cpus
+                  files:
+                    componentInputParameter: pipelinechannel--files
+                  gpu_type:
+                    componentInputParameter: pipelinechannel--gpu_type
                   gpus:
                     componentInputParameter: pipelinechannel--gpus
                   has_volume:
@@ -2004,6 +2247,8 @@ spec:
                   run_id:
                     runtimeValue:
                       constant: '{{$.pipeline_job_uuid}}'
+                  secret:
+                    componentInputParameter: pipelinechannel--secret
                   summary:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
@@ -2103,6 +2348,10 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
@@ -2124,6 +2373,10 @@ spec:
             attempt:
               parameterType: STRING
             config:
+              parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
               parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
@@ -2191,6 +2444,16 @@ spec:
                     componentInputParameter: summary
                   pipelinechannel--tolerations:
                     componentInputParameter: tolerations
+                  pipelinechannel--train_cpus:
+                    componentInputParameter: train_cpus
+                  pipelinechannel--train_gpus:
+                    componentInputParameter: train_gpus
+                  pipelinechannel--train_image:
+                    componentInputParameter: train_image
+                  pipelinechannel--train_memory:
+                    componentInputParameter: train_memory
+                  pipelinechannel--workers:
+                    componentInputParameter: workers
               taskInfo:
                 name: new-round
               triggerPolicy:
@@ -2260,6 +2523,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+                  gpus:
+                    componentInputParameter: judge_gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -2324,6 +2589,16 @@ spec:
               parameterType: STRING
             tolerations:
               parameterType: LIST
+            train_cpus:
+              parameterType: STRING
+            train_gpus:
+              parameterType: STRING
+            train_image:
+              parameterType: STRING
+            train_memory:
+              parameterType: STRING
+            workers:
+              parameterType: STRING
       comp-plan:
         executorLabel: exec-plan
         inputDefinitions:
@@ -2336,6 +2611,14 @@ spec:
               parameterType: STRING
             cpus:
               parameterType: NUMBER_INTEGER
+            files:
+              defaultValue: handicate-files
+              isOptional: true
+              parameterType: STRING
+            gpu_type:
+              defaultValue: nvidia.com/gpu
+              isOptional: true
+              parameterType: STRING
             gpus:
               parameterType: NUMBER_INTEGER
             has_volume:
@@ -2352,10 +2635,18 @@ spec:
               parameterType: NUMBER_INTEGER
             run_id:
               parameterType: STRING
+            secret:
+              defaultValue: handicate-secrets
+              isOptional: true
+              parameterType: STRING
             summary:
               parameterType: STRING
             tolerations:
               parameterType: LIST
+            volume:
+              defaultValue: ''
+              isOptional: true
+              parameterType: STRING
         outputDefinitions:
           parameters:
             attempt:
@@ -2378,6 +2669,16 @@ spec:
               parameterType: LIST
             number:
               parameterType: NUMBER_INTEGER
+            train_cpus:
+              parameterType: STRING
+            train_gpus:
+              parameterType: STRING
+            train_image:
+              parameterType: STRING
+            train_memory:
+              parameterType: STRING
+            workers:
+              parameterType: STRING
       comp-publish:
         executorLabel: exec-publish
         inputDefinitions:
@@ -2415,6 +2716,10 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
@@ -2437,9 +2742,17 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
+              parameterType: STRING
+            workers:
+              defaultValue: ''
+              isOptional: true
               parameterType: STRING
         outputDefinitions:
           artifacts:
@@ -2472,12 +2785,13 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef curate(\n    config: str, number: int, attempt: str,\
-              \ summary: str, metrics: Output[Metrics], figures: Output[Markdown]\n\
-              ) -> str:\n    \"\"\"Choose the round's documents and prompts, and write\
-              \ tasks. Returns which steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks\
-              \ import Attempt\n\n    return Attempt(config, attempt, summary).step(\"\
-              curate\", number, metrics, figures)\n\n"
+              \ import *\n\ndef curate(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n) -> str:\n    \"\"\"Choose\
+              \ the round's documents and prompts, and write tasks. Returns which\
+              \ steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    return Attempt(config, attempt, summary).step(\"curate\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
             resources:
               accelerator:
@@ -2535,11 +2849,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef gate(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Score champion and candidate on the frozen eval, and decide.\"\"\
-              \"\n    from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
-              \ attempt, summary).step(\"gate\", number, metrics, figures)\n\n"
+              \ import *\n\ndef gate(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Score champion\
+              \ and candidate on the frozen eval, and decide.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"gate\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
             resources:
               accelerator:
@@ -2566,11 +2881,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef judge(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Score the candidates, and criticise the weak ones.\"\"\"\n    from\
-              \ handicate.kubeflow.tasks import Attempt\n\n    Attempt(config, attempt,\
-              \ summary).step(\"judge\", number, metrics, figures)\n\n"
+              \ import *\n\ndef judge(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Score the\
+              \ candidates, and criticise the weak ones.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"judge\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
             resources:
               accelerator:
@@ -2601,17 +2917,22 @@ spec:
               \ int,\n    attempt: str,\n    run_id: str,\n    summary: str,\n   \
               \ has_volume: bool,\n    image: str,\n    cpu_image: str,\n    gpus:\
               \ int,\n    cpus: int,\n    memory: str,\n    node_selector: dict,\n\
-              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\",\n    number=int,\n\
-              \    attempt=str,\n    gpus=str,\n    cpus=str,\n    judge_image=str,\n\
-              \    judge_gpus=str,\n    judge_cpus=str,\n    judge_memory=str,\n \
-              \   judge_node_selector=dict,\n    judge_tolerations=list,\n):\n   \
-              \ \"\"\"Check the config and the data, choose the round, and say where\
-              \ curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks import\
-              \ Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\"\
-              : memory, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
-              \    return Attempt(config, attempt or run_id, summary).plan(\n    \
-              \    number, room, has_volume, image=image, cpu_image=cpu_image, **heavy\n\
-              \    )\n\n"
+              \    tolerations: list,\n    gpu_type: str = \"nvidia.com/gpu\",\n \
+              \   volume: str = \"\",\n    files: str = \"handicate-files\",\n   \
+              \ secret: str = \"handicate-secrets\",\n) -> NamedTuple(\n    \"Plan\"\
+              ,\n    number=int,\n    attempt=str,\n    gpus=str,\n    cpus=str,\n\
+              \    judge_image=str,\n    judge_gpus=str,\n    judge_cpus=str,\n  \
+              \  judge_memory=str,\n    judge_node_selector=dict,\n    judge_tolerations=list,\n\
+              \    train_image=str,\n    train_gpus=str,\n    train_cpus=str,\n  \
+              \  train_memory=str,\n    workers=str,\n):\n    \"\"\"Check the config\
+              \ and the data, choose the round, and say where curate, judge and train\
+              \ run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\n \
+              \   size = {\"gpu_type\": gpu_type, \"gpus\": gpus, \"cpus\": cpus,\
+              \ \"memory\": memory}\n    place = {\"image\": image, \"cpu_image\"\
+              : cpu_image, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
+              \    mounts = {\"volume\": volume, \"files\": files, \"secret\": secret}\n\
+              \    return Attempt(config, attempt or run_id, summary).plan(number,\
+              \ room, has_volume, **size, **place, **mounts)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
             resources:
               cpuRequest: 1.0
@@ -2669,11 +2990,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef sample(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Draw candidate answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import *\n\ndef sample(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Draw candidate\
+              \ answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
               \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"sample\"\
-              , number, metrics, figures)\n\n"
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
             resources:
               accelerator:
@@ -2700,18 +3022,20 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef train(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Continue the champion's LoRA by distillation and GRPO.\"\"\"\n \
-              \   from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
-              \ attempt, summary).step(\"train\", number, metrics, figures)\n\n"
-            image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+              \ import *\n\ndef train(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n    workers: str = \"\"\
+              ,\n):\n    \"\"\"Continue the champion's LoRA by distillation and GRPO,\
+              \ here or in a TrainJob.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    Attempt(config, attempt, summary).step(\"train\", number,\
+              \ metrics, figures, gpus, workers)\n\n"
+            image: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
             resources:
               accelerator:
-                resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                resourceCount: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
                 resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-              resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
-              resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+              resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
     pipelineInfo:
       description: 'One round of Handicate: curate, sample, judge, train, gate and
         publish.'
@@ -2801,7 +3125,7 @@ spec:
             description: The text of handicate.yaml. Relative paths start at /data.
             parameterType: STRING
           cpu_image:
-            defaultValue: ghcr.io/handicate/handicate-cpu:0.1.0
+            defaultValue: name-your-registry.invalid/handicate-cpu:0.1.0
             description: Image of the steps that load none.
             isOptional: true
             parameterType: STRING
@@ -2826,7 +3150,7 @@ spec:
             isOptional: true
             parameterType: NUMBER_INTEGER
           image:
-            defaultValue: ghcr.io/handicate/handicate-cuda:0.1.0
+            defaultValue: name-your-registry.invalid/handicate-cuda:0.1.0
             description: Image of the steps that load a model.
             isOptional: true
             parameterType: STRING
@@ -2843,7 +3167,8 @@ spec:
             parameterType: STRING
           node_selector:
             defaultValue: {}
-            description: Node labels for the steps that load a model.
+            description: Node labels for the steps that load a model. With a volume,
+              for every step.
             isOptional: true
             parameterType: STRUCT
           number:
@@ -2866,7 +3191,8 @@ spec:
             parameterType: STRING
           tolerations:
             defaultValue: []
-            description: Tolerations for the steps that load a model.
+            description: Tolerations for the steps that load a model. With a volume,
+              for every step.
             isOptional: true
             parameterType: LIST
     schemaVersion: 2.1.0
@@ -2889,11 +3215,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: judge_node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: curate
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: judge_tolerations
@@ -2903,11 +3234,16 @@ spec:
                   componentInputParameter: files
                 mountPath: /data/files
                 optional: true
+              podMetadata:
+                labels:
+                  handicate.io/step: finish
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: secret
+              securityContext:
+                runAsNonRoot: true
             exec-gate:
               configMapAsVolume:
               - configMapNameParameter:
@@ -2921,11 +3257,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: gate
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -2942,11 +3283,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--judge_node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: judge
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--judge_tolerations
@@ -2956,22 +3302,32 @@ spec:
                   componentInputParameter: pipelinechannel--files
                 mountPath: /data/files
                 optional: true
+              podMetadata:
+                labels:
+                  handicate.io/step: plan
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
             exec-publish:
               configMapAsVolume:
               - configMapNameParameter:
                   componentInputParameter: pipelinechannel--files
                 mountPath: /data/files
                 optional: true
+              podMetadata:
+                labels:
+                  handicate.io/step: publish
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
             exec-sample:
               configMapAsVolume:
               - configMapNameParameter:
@@ -2985,11 +3341,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: sample
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -3006,11 +3367,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: train
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -3027,10 +3393,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-refine-0-1-0-6f430d6c
+  name: handicate-refine-0-1-0-001fa789
 spec:
   description: Up to 10 rounds of Handicate, going on from those that the store holds.
-  displayName: handicate-refine-0-1-0-6f430d6c
+  displayName: handicate-refine-0-1-0-001fa789
   pipelineName: handicate-refine
   pipelineSpec:
     components:
@@ -3061,6 +3427,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -3109,6 +3477,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--judge_gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -3155,6 +3525,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -3189,7 +3561,7 @@ spec:
                 parameters:
                   accelerator_count:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
                   accelerator_type:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
@@ -3197,29 +3569,33 @@ spec:
                     componentInputParameter: pipelinechannel--attempt
                   base_image:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpu_request:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--train_gpus
                   memory_request:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
                   number:
                     componentInputParameter: pipelinechannel--number
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
-                  pipelinechannel--image:
-                    componentInputParameter: pipelinechannel--image
-                  pipelinechannel--memory:
-                    componentInputParameter: pipelinechannel--memory
+                  pipelinechannel--train_cpus:
+                    componentInputParameter: pipelinechannel--train_cpus
+                  pipelinechannel--train_gpus:
+                    componentInputParameter: pipelinechannel--train_gpus
+                  pipelinechannel--train_image:
+                    componentInputParameter: pipelinechannel--train_image
+                  pipelinechannel--train_memory:
+                    componentInputParameter: pipelinechannel--train_memory
                   summary:
                     componentInputParameter: pipelinechannel--summary
+                  workers:
+                    componentInputParameter: pipelinechannel--workers
               retryPolicy:
                 backoffDuration: 120s
                 backoffFactor: 2.0
@@ -3269,7 +3645,17 @@ spec:
               parameterType: STRING
             pipelinechannel--tolerations:
               parameterType: LIST
+            pipelinechannel--train_cpus:
+              parameterType: STRING
+            pipelinechannel--train_gpus:
+              parameterType: STRING
+            pipelinechannel--train_image:
+              parameterType: STRING
+            pipelinechannel--train_memory:
+              parameterType: STRING
             pipelinechannel--volume:
+              parameterType: STRING
+            pipelinechannel--workers:
               parameterType: STRING
       comp-condition-10:
         dag:
@@ -3318,8 +3704,18 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-10
             publish-10:
@@ -3384,6 +3780,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -3452,6 +3858,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
@@ -3515,8 +3931,18 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-2
             publish-2:
@@ -3581,6 +4007,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--secret:
@@ -3616,6 +4052,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -3714,6 +4152,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -3779,8 +4227,18 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-3
             publish-3:
@@ -3845,6 +4303,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-Output:
@@ -3899,6 +4367,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -3966,8 +4444,18 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-4
             publish-4:
@@ -4032,6 +4520,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -4088,6 +4586,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -4157,8 +4665,18 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-5
             publish-5:
@@ -4223,6 +4741,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -4281,6 +4809,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -4352,8 +4890,18 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-6
             publish-6:
@@ -4418,6 +4966,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -4478,6 +5036,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -4551,8 +5119,18 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-7
             publish-7:
@@ -4617,6 +5195,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -4679,6 +5267,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -4754,8 +5352,18 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-8
             publish-8:
@@ -4820,6 +5428,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -4884,6 +5502,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -4961,8 +5589,18 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-9
             publish-9:
@@ -5027,6 +5665,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -5058,6 +5706,10 @@ spec:
             attempt:
               parameterType: STRING
             config:
+              parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
               parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
@@ -5136,6 +5788,26 @@ spec:
                   pipelinechannel--plan-judge_tolerations:
                     taskOutputParameter:
                       outputParameterKey: judge_tolerations
+                      producerTask: plan
+                  pipelinechannel--plan-train_cpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_cpus
+                      producerTask: plan
+                  pipelinechannel--plan-train_gpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_gpus
+                      producerTask: plan
+                  pipelinechannel--plan-train_image:
+                    taskOutputParameter:
+                      outputParameterKey: train_image
+                      producerTask: plan
+                  pipelinechannel--plan-train_memory:
+                    taskOutputParameter:
+                      outputParameterKey: train_memory
+                      producerTask: plan
+                  pipelinechannel--plan-workers:
+                    taskOutputParameter:
+                      outputParameterKey: workers
                       producerTask: plan
                   pipelinechannel--publish-Output:
                     taskOutputParameter:
@@ -5220,8 +5892,28 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_cpus
+                      producerTask: plan
+                  train_gpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_gpus
+                      producerTask: plan
+                  train_image:
+                    taskOutputParameter:
+                      outputParameterKey: train_image
+                      producerTask: plan
+                  train_memory:
+                    taskOutputParameter:
+                      outputParameterKey: train_memory
+                      producerTask: plan
                   volume:
                     componentInputParameter: pipelinechannel--volume
+                  workers:
+                    taskOutputParameter:
+                      outputParameterKey: workers
+                      producerTask: plan
               taskInfo:
                 name: learn
             plan:
@@ -5241,6 +5933,10 @@ spec:
                     componentInputParameter: pipelinechannel--cpu_image
                   cpus:
                     componentInputParameter: pipelinechannel--cpus
+                  files:
+                    componentInputParameter: pipelinechannel--files
+                  gpu_type:
+                    componentInputParameter: pipelinechannel--gpu_type
                   gpus:
                     componentInputParameter: pipelinechannel--gpus
                   has_volume:
@@ -5263,10 +5959,14 @@ spec:
                   run_id:
                     runtimeValue:
                       constant: '{{$.pipeline_job_uuid}}'
+                  secret:
+                    componentInputParameter: pipelinechannel--secret
                   summary:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  volume:
+                    componentInputParameter: pipelinechannel--volume
               taskInfo:
                 name: plan
             publish:
@@ -5362,6 +6062,10 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
@@ -5383,6 +6087,10 @@ spec:
             attempt:
               parameterType: STRING
             config:
+              parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
               parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
@@ -5450,8 +6158,18 @@ spec:
                     componentInputParameter: summary
                   pipelinechannel--tolerations:
                     componentInputParameter: tolerations
+                  pipelinechannel--train_cpus:
+                    componentInputParameter: train_cpus
+                  pipelinechannel--train_gpus:
+                    componentInputParameter: train_gpus
+                  pipelinechannel--train_image:
+                    componentInputParameter: train_image
+                  pipelinechannel--train_memory:
+                    componentInputParameter: train_memory
                   pipelinechannel--volume:
                     componentInputParameter: volume
+                  pipelinechannel--workers:
+                    componentInputParameter: workers
               taskInfo:
                 name: new-round
               triggerPolicy:
@@ -5523,6 +6241,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+                  gpus:
+                    componentInputParameter: judge_gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -5587,7 +6307,17 @@ spec:
               parameterType: STRING
             tolerations:
               parameterType: LIST
+            train_cpus:
+              parameterType: STRING
+            train_gpus:
+              parameterType: STRING
+            train_image:
+              parameterType: STRING
+            train_memory:
+              parameterType: STRING
             volume:
+              parameterType: STRING
+            workers:
               parameterType: STRING
       comp-plan:
         executorLabel: exec-plan
@@ -5601,6 +6331,14 @@ spec:
               parameterType: STRING
             cpus:
               parameterType: NUMBER_INTEGER
+            files:
+              defaultValue: handicate-files
+              isOptional: true
+              parameterType: STRING
+            gpu_type:
+              defaultValue: nvidia.com/gpu
+              isOptional: true
+              parameterType: STRING
             gpus:
               parameterType: NUMBER_INTEGER
             has_volume:
@@ -5617,10 +6355,18 @@ spec:
               parameterType: NUMBER_INTEGER
             run_id:
               parameterType: STRING
+            secret:
+              defaultValue: handicate-secrets
+              isOptional: true
+              parameterType: STRING
             summary:
               parameterType: STRING
             tolerations:
               parameterType: LIST
+            volume:
+              defaultValue: ''
+              isOptional: true
+              parameterType: STRING
         outputDefinitions:
           parameters:
             attempt:
@@ -5643,6 +6389,16 @@ spec:
               parameterType: LIST
             number:
               parameterType: NUMBER_INTEGER
+            train_cpus:
+              parameterType: STRING
+            train_gpus:
+              parameterType: STRING
+            train_image:
+              parameterType: STRING
+            train_memory:
+              parameterType: STRING
+            workers:
+              parameterType: STRING
       comp-publish:
         executorLabel: exec-publish
         inputDefinitions:
@@ -5680,6 +6436,10 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
@@ -5702,9 +6462,17 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
+              parameterType: STRING
+            workers:
+              defaultValue: ''
+              isOptional: true
               parameterType: STRING
         outputDefinitions:
           artifacts:
@@ -5737,12 +6505,13 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef curate(\n    config: str, number: int, attempt: str,\
-              \ summary: str, metrics: Output[Metrics], figures: Output[Markdown]\n\
-              ) -> str:\n    \"\"\"Choose the round's documents and prompts, and write\
-              \ tasks. Returns which steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks\
-              \ import Attempt\n\n    return Attempt(config, attempt, summary).step(\"\
-              curate\", number, metrics, figures)\n\n"
+              \ import *\n\ndef curate(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n) -> str:\n    \"\"\"Choose\
+              \ the round's documents and prompts, and write tasks. Returns which\
+              \ steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    return Attempt(config, attempt, summary).step(\"curate\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
             resources:
               accelerator:
@@ -5800,11 +6569,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef gate(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Score champion and candidate on the frozen eval, and decide.\"\"\
-              \"\n    from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
-              \ attempt, summary).step(\"gate\", number, metrics, figures)\n\n"
+              \ import *\n\ndef gate(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Score champion\
+              \ and candidate on the frozen eval, and decide.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"gate\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
             resources:
               accelerator:
@@ -5831,11 +6601,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef judge(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Score the candidates, and criticise the weak ones.\"\"\"\n    from\
-              \ handicate.kubeflow.tasks import Attempt\n\n    Attempt(config, attempt,\
-              \ summary).step(\"judge\", number, metrics, figures)\n\n"
+              \ import *\n\ndef judge(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Score the\
+              \ candidates, and criticise the weak ones.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"judge\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
             resources:
               accelerator:
@@ -5866,17 +6637,22 @@ spec:
               \ int,\n    attempt: str,\n    run_id: str,\n    summary: str,\n   \
               \ has_volume: bool,\n    image: str,\n    cpu_image: str,\n    gpus:\
               \ int,\n    cpus: int,\n    memory: str,\n    node_selector: dict,\n\
-              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\",\n    number=int,\n\
-              \    attempt=str,\n    gpus=str,\n    cpus=str,\n    judge_image=str,\n\
-              \    judge_gpus=str,\n    judge_cpus=str,\n    judge_memory=str,\n \
-              \   judge_node_selector=dict,\n    judge_tolerations=list,\n):\n   \
-              \ \"\"\"Check the config and the data, choose the round, and say where\
-              \ curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks import\
-              \ Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\"\
-              : memory, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
-              \    return Attempt(config, attempt or run_id, summary).plan(\n    \
-              \    number, room, has_volume, image=image, cpu_image=cpu_image, **heavy\n\
-              \    )\n\n"
+              \    tolerations: list,\n    gpu_type: str = \"nvidia.com/gpu\",\n \
+              \   volume: str = \"\",\n    files: str = \"handicate-files\",\n   \
+              \ secret: str = \"handicate-secrets\",\n) -> NamedTuple(\n    \"Plan\"\
+              ,\n    number=int,\n    attempt=str,\n    gpus=str,\n    cpus=str,\n\
+              \    judge_image=str,\n    judge_gpus=str,\n    judge_cpus=str,\n  \
+              \  judge_memory=str,\n    judge_node_selector=dict,\n    judge_tolerations=list,\n\
+              \    train_image=str,\n    train_gpus=str,\n    train_cpus=str,\n  \
+              \  train_memory=str,\n    workers=str,\n):\n    \"\"\"Check the config\
+              \ and the data, choose the round, and say where curate, judge and train\
+              \ run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\n \
+              \   size = {\"gpu_type\": gpu_type, \"gpus\": gpus, \"cpus\": cpus,\
+              \ \"memory\": memory}\n    place = {\"image\": image, \"cpu_image\"\
+              : cpu_image, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
+              \    mounts = {\"volume\": volume, \"files\": files, \"secret\": secret}\n\
+              \    return Attempt(config, attempt or run_id, summary).plan(number,\
+              \ room, has_volume, **size, **place, **mounts)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
             resources:
               cpuRequest: 1.0
@@ -5934,11 +6710,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef sample(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Draw candidate answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import *\n\ndef sample(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Draw candidate\
+              \ answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
               \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"sample\"\
-              , number, metrics, figures)\n\n"
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
             resources:
               accelerator:
@@ -5965,18 +6742,20 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef train(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Continue the champion's LoRA by distillation and GRPO.\"\"\"\n \
-              \   from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
-              \ attempt, summary).step(\"train\", number, metrics, figures)\n\n"
-            image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+              \ import *\n\ndef train(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n    workers: str = \"\"\
+              ,\n):\n    \"\"\"Continue the champion's LoRA by distillation and GRPO,\
+              \ here or in a TrainJob.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    Attempt(config, attempt, summary).step(\"train\", number,\
+              \ metrics, figures, gpus, workers)\n\n"
+            image: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
             resources:
               accelerator:
-                resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                resourceCount: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
                 resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-              resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
-              resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+              resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
     pipelineInfo:
       description: Up to 10 rounds of Handicate, going on from those that the store
         holds.
@@ -6067,7 +6846,7 @@ spec:
             description: The text of handicate.yaml. Relative paths start at /data.
             parameterType: STRING
           cpu_image:
-            defaultValue: ghcr.io/handicate/handicate-cpu:0.1.0
+            defaultValue: name-your-registry.invalid/handicate-cpu:0.1.0
             description: Image of the steps that load none.
             isOptional: true
             parameterType: STRING
@@ -6092,7 +6871,7 @@ spec:
             isOptional: true
             parameterType: NUMBER_INTEGER
           image:
-            defaultValue: ghcr.io/handicate/handicate-cuda:0.1.0
+            defaultValue: name-your-registry.invalid/handicate-cuda:0.1.0
             description: Image of the steps that load a model.
             isOptional: true
             parameterType: STRING
@@ -6109,7 +6888,8 @@ spec:
             parameterType: STRING
           node_selector:
             defaultValue: {}
-            description: Node labels for the steps that load a model.
+            description: Node labels for the steps that load a model. With a volume,
+              for every step.
             isOptional: true
             parameterType: STRUCT
           secret:
@@ -6126,7 +6906,8 @@ spec:
             parameterType: STRING
           tolerations:
             defaultValue: []
-            description: Tolerations for the steps that load a model.
+            description: Tolerations for the steps that load a model. With a volume,
+              for every step.
             isOptional: true
             parameterType: LIST
           volume:
@@ -6154,6 +6935,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: judge_node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: curate
               pvcMount:
               - componentInputParameter: volume
                 mountPath: /data
@@ -6164,6 +6948,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: judge_tolerations
@@ -6173,6 +6959,12 @@ spec:
                   componentInputParameter: files
                 mountPath: /data/files
                 optional: true
+              nodeSelector:
+                nodeSelectorJson:
+                  componentInputParameter: node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: finish
               pvcMount:
               - componentInputParameter: volume
                 mountPath: /data
@@ -6183,6 +6975,11 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: secret
+              securityContext:
+                runAsNonRoot: true
+              tolerations:
+              - tolerationJson:
+                  componentInputParameter: tolerations
             exec-gate:
               configMapAsVolume:
               - configMapNameParameter:
@@ -6196,6 +6993,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: gate
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -6206,6 +7006,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -6222,6 +7024,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--judge_node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: judge
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -6232,6 +7037,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--judge_tolerations
@@ -6241,6 +7048,12 @@ spec:
                   componentInputParameter: pipelinechannel--files
                 mountPath: /data/files
                 optional: true
+              nodeSelector:
+                nodeSelectorJson:
+                  componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: plan
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -6251,12 +7064,23 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
+              tolerations:
+              - tolerationJson:
+                  componentInputParameter: pipelinechannel--tolerations
             exec-publish:
               configMapAsVolume:
               - configMapNameParameter:
                   componentInputParameter: pipelinechannel--files
                 mountPath: /data/files
                 optional: true
+              nodeSelector:
+                nodeSelectorJson:
+                  componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: publish
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -6267,6 +7091,11 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
+              tolerations:
+              - tolerationJson:
+                  componentInputParameter: pipelinechannel--tolerations
             exec-sample:
               configMapAsVolume:
               - configMapNameParameter:
@@ -6280,6 +7109,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: sample
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -6290,6 +7122,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -6306,6 +7140,9 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: train
               pvcMount:
               - componentInputParameter: pipelinechannel--volume
                 mountPath: /data
@@ -6316,6 +7153,8 @@ spec:
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -6332,10 +7171,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-refine-no-volume-0-1-0-09f56687
+  name: handicate-refine-no-volume-0-1-0-e4aef808
 spec:
   description: Up to 10 rounds of Handicate, going on from those that the store holds.
-  displayName: handicate-refine-no-volume-0-1-0-09f56687
+  displayName: handicate-refine-no-volume-0-1-0-e4aef808
   pipelineName: handicate-refine-no-volume
   pipelineSpec:
     components:
@@ -6366,6 +7205,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -6414,6 +7255,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--judge_gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -6460,6 +7303,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -6494,7 +7339,7 @@ spec:
                 parameters:
                   accelerator_count:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
                   accelerator_type:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
@@ -6502,29 +7347,33 @@ spec:
                     componentInputParameter: pipelinechannel--attempt
                   base_image:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
                   config:
                     componentInputParameter: pipelinechannel--config
                   cpu_request:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--train_gpus
                   memory_request:
                     runtimeValue:
-                      constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+                      constant: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
                   number:
                     componentInputParameter: pipelinechannel--number
-                  pipelinechannel--cpus:
-                    componentInputParameter: pipelinechannel--cpus
                   pipelinechannel--gpu_type:
                     componentInputParameter: pipelinechannel--gpu_type
-                  pipelinechannel--gpus:
-                    componentInputParameter: pipelinechannel--gpus
-                  pipelinechannel--image:
-                    componentInputParameter: pipelinechannel--image
-                  pipelinechannel--memory:
-                    componentInputParameter: pipelinechannel--memory
+                  pipelinechannel--train_cpus:
+                    componentInputParameter: pipelinechannel--train_cpus
+                  pipelinechannel--train_gpus:
+                    componentInputParameter: pipelinechannel--train_gpus
+                  pipelinechannel--train_image:
+                    componentInputParameter: pipelinechannel--train_image
+                  pipelinechannel--train_memory:
+                    componentInputParameter: pipelinechannel--train_memory
                   summary:
                     componentInputParameter: pipelinechannel--summary
+                  workers:
+                    componentInputParameter: pipelinechannel--workers
               retryPolicy:
                 backoffDuration: 120s
                 backoffFactor: 2.0
@@ -6574,6 +7423,16 @@ spec:
               parameterType: STRING
             pipelinechannel--tolerations:
               parameterType: LIST
+            pipelinechannel--train_cpus:
+              parameterType: STRING
+            pipelinechannel--train_gpus:
+              parameterType: STRING
+            pipelinechannel--train_image:
+              parameterType: STRING
+            pipelinechannel--train_memory:
+              parameterType: STRING
+            pipelinechannel--workers:
+              parameterType: STRING
       comp-condition-10:
         dag:
           tasks:
@@ -6621,6 +7480,16 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-10
             publish-10:
@@ -6685,6 +7554,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -6751,6 +7630,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     taskOutputParameter:
                       outputParameterKey: Output
@@ -6812,6 +7701,16 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-2
             publish-2:
@@ -6876,6 +7775,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--secret:
@@ -6909,6 +7818,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
+                  gpus:
+                    componentInputParameter: pipelinechannel--gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -7005,6 +7916,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7068,6 +7989,16 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-3
             publish-3:
@@ -7132,6 +8063,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-Output:
@@ -7184,6 +8125,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7249,6 +8200,16 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-4
             publish-4:
@@ -7313,6 +8274,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -7367,6 +8338,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7434,6 +8415,16 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-5
             publish-5:
@@ -7498,6 +8489,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -7554,6 +8555,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7623,6 +8634,16 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-6
             publish-6:
@@ -7687,6 +8708,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -7745,6 +8776,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -7816,6 +8857,16 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-7
             publish-7:
@@ -7880,6 +8931,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -7940,6 +9001,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -8013,6 +9084,16 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-8
             publish-8:
@@ -8077,6 +9158,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -8139,6 +9230,16 @@ spec:
                     componentInputParameter: pipelinechannel--plan-judge_node_selector
                   pipelinechannel--plan-judge_tolerations:
                     componentInputParameter: pipelinechannel--plan-judge_tolerations
+                  pipelinechannel--plan-train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  pipelinechannel--plan-train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  pipelinechannel--plan-train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  pipelinechannel--plan-train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  pipelinechannel--plan-workers:
+                    componentInputParameter: pipelinechannel--plan-workers
                   pipelinechannel--publish-2-Output:
                     componentInputParameter: pipelinechannel--publish-2-Output
                   pipelinechannel--publish-3-Output:
@@ -8214,6 +9315,16 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    componentInputParameter: pipelinechannel--plan-train_cpus
+                  train_gpus:
+                    componentInputParameter: pipelinechannel--plan-train_gpus
+                  train_image:
+                    componentInputParameter: pipelinechannel--plan-train_image
+                  train_memory:
+                    componentInputParameter: pipelinechannel--plan-train_memory
+                  workers:
+                    componentInputParameter: pipelinechannel--plan-workers
               taskInfo:
                 name: learn-9
             publish-9:
@@ -8278,6 +9389,16 @@ spec:
               parameterType: STRUCT
             pipelinechannel--plan-judge_tolerations:
               parameterType: LIST
+            pipelinechannel--plan-train_cpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_gpus:
+              parameterType: STRING
+            pipelinechannel--plan-train_image:
+              parameterType: STRING
+            pipelinechannel--plan-train_memory:
+              parameterType: STRING
+            pipelinechannel--plan-workers:
+              parameterType: STRING
             pipelinechannel--publish-2-Output:
               parameterType: NUMBER_INTEGER
             pipelinechannel--publish-3-Output:
@@ -8307,6 +9428,10 @@ spec:
             attempt:
               parameterType: STRING
             config:
+              parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
               parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
@@ -8385,6 +9510,26 @@ spec:
                   pipelinechannel--plan-judge_tolerations:
                     taskOutputParameter:
                       outputParameterKey: judge_tolerations
+                      producerTask: plan
+                  pipelinechannel--plan-train_cpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_cpus
+                      producerTask: plan
+                  pipelinechannel--plan-train_gpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_gpus
+                      producerTask: plan
+                  pipelinechannel--plan-train_image:
+                    taskOutputParameter:
+                      outputParameterKey: train_image
+                      producerTask: plan
+                  pipelinechannel--plan-train_memory:
+                    taskOutputParameter:
+                      outputParameterKey: train_memory
+                      producerTask: plan
+                  pipelinechannel--plan-workers:
+                    taskOutputParameter:
+                      outputParameterKey: workers
                       producerTask: plan
                   pipelinechannel--publish-Output:
                     taskOutputParameter:
@@ -8467,6 +9612,26 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  train_cpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_cpus
+                      producerTask: plan
+                  train_gpus:
+                    taskOutputParameter:
+                      outputParameterKey: train_gpus
+                      producerTask: plan
+                  train_image:
+                    taskOutputParameter:
+                      outputParameterKey: train_image
+                      producerTask: plan
+                  train_memory:
+                    taskOutputParameter:
+                      outputParameterKey: train_memory
+                      producerTask: plan
+                  workers:
+                    taskOutputParameter:
+                      outputParameterKey: workers
+                      producerTask: plan
               taskInfo:
                 name: learn
             plan:
@@ -8486,6 +9651,10 @@ spec:
                     componentInputParameter: pipelinechannel--cpu_image
                   cpus:
                     componentInputParameter: pipelinechannel--cpus
+                  files:
+                    componentInputParameter: pipelinechannel--files
+                  gpu_type:
+                    componentInputParameter: pipelinechannel--gpu_type
                   gpus:
                     componentInputParameter: pipelinechannel--gpus
                   has_volume:
@@ -8508,6 +9677,8 @@ spec:
                   run_id:
                     runtimeValue:
                       constant: '{{$.pipeline_job_uuid}}'
+                  secret:
+                    componentInputParameter: pipelinechannel--secret
                   summary:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
@@ -8605,6 +9776,10 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
@@ -8626,6 +9801,10 @@ spec:
             attempt:
               parameterType: STRING
             config:
+              parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
               parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
@@ -8693,6 +9872,16 @@ spec:
                     componentInputParameter: summary
                   pipelinechannel--tolerations:
                     componentInputParameter: tolerations
+                  pipelinechannel--train_cpus:
+                    componentInputParameter: train_cpus
+                  pipelinechannel--train_gpus:
+                    componentInputParameter: train_gpus
+                  pipelinechannel--train_image:
+                    componentInputParameter: train_image
+                  pipelinechannel--train_memory:
+                    componentInputParameter: train_memory
+                  pipelinechannel--workers:
+                    componentInputParameter: workers
               taskInfo:
                 name: new-round
               triggerPolicy:
@@ -8762,6 +9951,8 @@ spec:
                   cpu_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_cpus'']}}'
+                  gpus:
+                    componentInputParameter: judge_gpus
                   memory_request:
                     runtimeValue:
                       constant: '{{$.inputs.parameters[''pipelinechannel--judge_memory'']}}'
@@ -8826,6 +10017,16 @@ spec:
               parameterType: STRING
             tolerations:
               parameterType: LIST
+            train_cpus:
+              parameterType: STRING
+            train_gpus:
+              parameterType: STRING
+            train_image:
+              parameterType: STRING
+            train_memory:
+              parameterType: STRING
+            workers:
+              parameterType: STRING
       comp-plan:
         executorLabel: exec-plan
         inputDefinitions:
@@ -8838,6 +10039,14 @@ spec:
               parameterType: STRING
             cpus:
               parameterType: NUMBER_INTEGER
+            files:
+              defaultValue: handicate-files
+              isOptional: true
+              parameterType: STRING
+            gpu_type:
+              defaultValue: nvidia.com/gpu
+              isOptional: true
+              parameterType: STRING
             gpus:
               parameterType: NUMBER_INTEGER
             has_volume:
@@ -8854,10 +10063,18 @@ spec:
               parameterType: NUMBER_INTEGER
             run_id:
               parameterType: STRING
+            secret:
+              defaultValue: handicate-secrets
+              isOptional: true
+              parameterType: STRING
             summary:
               parameterType: STRING
             tolerations:
               parameterType: LIST
+            volume:
+              defaultValue: ''
+              isOptional: true
+              parameterType: STRING
         outputDefinitions:
           parameters:
             attempt:
@@ -8880,6 +10097,16 @@ spec:
               parameterType: LIST
             number:
               parameterType: NUMBER_INTEGER
+            train_cpus:
+              parameterType: STRING
+            train_gpus:
+              parameterType: STRING
+            train_image:
+              parameterType: STRING
+            train_memory:
+              parameterType: STRING
+            workers:
+              parameterType: STRING
       comp-publish:
         executorLabel: exec-publish
         inputDefinitions:
@@ -8917,6 +10144,10 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
@@ -8939,9 +10170,17 @@ spec:
               parameterType: STRING
             config:
               parameterType: STRING
+            gpus:
+              defaultValue: '0'
+              isOptional: true
+              parameterType: STRING
             number:
               parameterType: NUMBER_INTEGER
             summary:
+              parameterType: STRING
+            workers:
+              defaultValue: ''
+              isOptional: true
               parameterType: STRING
         outputDefinitions:
           artifacts:
@@ -8974,12 +10213,13 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef curate(\n    config: str, number: int, attempt: str,\
-              \ summary: str, metrics: Output[Metrics], figures: Output[Markdown]\n\
-              ) -> str:\n    \"\"\"Choose the round's documents and prompts, and write\
-              \ tasks. Returns which steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks\
-              \ import Attempt\n\n    return Attempt(config, attempt, summary).step(\"\
-              curate\", number, metrics, figures)\n\n"
+              \ import *\n\ndef curate(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n) -> str:\n    \"\"\"Choose\
+              \ the round's documents and prompts, and write tasks. Returns which\
+              \ steps are left to run.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    return Attempt(config, attempt, summary).step(\"curate\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
             resources:
               accelerator:
@@ -9037,11 +10277,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef gate(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Score champion and candidate on the frozen eval, and decide.\"\"\
-              \"\n    from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
-              \ attempt, summary).step(\"gate\", number, metrics, figures)\n\n"
+              \ import *\n\ndef gate(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Score champion\
+              \ and candidate on the frozen eval, and decide.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"gate\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
             resources:
               accelerator:
@@ -9068,11 +10309,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef judge(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Score the candidates, and criticise the weak ones.\"\"\"\n    from\
-              \ handicate.kubeflow.tasks import Attempt\n\n    Attempt(config, attempt,\
-              \ summary).step(\"judge\", number, metrics, figures)\n\n"
+              \ import *\n\ndef judge(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Score the\
+              \ candidates, and criticise the weak ones.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"judge\"\
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--judge_image'']}}'
             resources:
               accelerator:
@@ -9103,17 +10345,22 @@ spec:
               \ int,\n    attempt: str,\n    run_id: str,\n    summary: str,\n   \
               \ has_volume: bool,\n    image: str,\n    cpu_image: str,\n    gpus:\
               \ int,\n    cpus: int,\n    memory: str,\n    node_selector: dict,\n\
-              \    tolerations: list,\n) -> NamedTuple(\n    \"Plan\",\n    number=int,\n\
-              \    attempt=str,\n    gpus=str,\n    cpus=str,\n    judge_image=str,\n\
-              \    judge_gpus=str,\n    judge_cpus=str,\n    judge_memory=str,\n \
-              \   judge_node_selector=dict,\n    judge_tolerations=list,\n):\n   \
-              \ \"\"\"Check the config and the data, choose the round, and say where\
-              \ curate and judge run.\"\"\"\n    from handicate.kubeflow.tasks import\
-              \ Attempt\n\n    heavy = {\"gpus\": gpus, \"cpus\": cpus, \"memory\"\
-              : memory, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
-              \    return Attempt(config, attempt or run_id, summary).plan(\n    \
-              \    number, room, has_volume, image=image, cpu_image=cpu_image, **heavy\n\
-              \    )\n\n"
+              \    tolerations: list,\n    gpu_type: str = \"nvidia.com/gpu\",\n \
+              \   volume: str = \"\",\n    files: str = \"handicate-files\",\n   \
+              \ secret: str = \"handicate-secrets\",\n) -> NamedTuple(\n    \"Plan\"\
+              ,\n    number=int,\n    attempt=str,\n    gpus=str,\n    cpus=str,\n\
+              \    judge_image=str,\n    judge_gpus=str,\n    judge_cpus=str,\n  \
+              \  judge_memory=str,\n    judge_node_selector=dict,\n    judge_tolerations=list,\n\
+              \    train_image=str,\n    train_gpus=str,\n    train_cpus=str,\n  \
+              \  train_memory=str,\n    workers=str,\n):\n    \"\"\"Check the config\
+              \ and the data, choose the round, and say where curate, judge and train\
+              \ run.\"\"\"\n    from handicate.kubeflow.tasks import Attempt\n\n \
+              \   size = {\"gpu_type\": gpu_type, \"gpus\": gpus, \"cpus\": cpus,\
+              \ \"memory\": memory}\n    place = {\"image\": image, \"cpu_image\"\
+              : cpu_image, \"node_selector\": node_selector, \"tolerations\": tolerations}\n\
+              \    mounts = {\"volume\": volume, \"files\": files, \"secret\": secret}\n\
+              \    return Attempt(config, attempt or run_id, summary).plan(number,\
+              \ room, has_volume, **size, **place, **mounts)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--cpu_image'']}}'
             resources:
               cpuRequest: 1.0
@@ -9171,11 +10418,12 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef sample(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Draw candidate answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
+              \ import *\n\ndef sample(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n):\n    \"\"\"Draw candidate\
+              \ answers from the champion.\"\"\"\n    from handicate.kubeflow.tasks\
               \ import Attempt\n\n    Attempt(config, attempt, summary).step(\"sample\"\
-              , number, metrics, figures)\n\n"
+              , number, metrics, figures, gpus)\n\n"
             image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
             resources:
               accelerator:
@@ -9202,18 +10450,20 @@ spec:
 
               '
             - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing\
-              \ import *\n\ndef train(config: str, number: int, attempt: str, summary:\
-              \ str, metrics: Output[Metrics], figures: Output[Markdown]):\n    \"\
-              \"\"Continue the champion's LoRA by distillation and GRPO.\"\"\"\n \
-              \   from handicate.kubeflow.tasks import Attempt\n\n    Attempt(config,\
-              \ attempt, summary).step(\"train\", number, metrics, figures)\n\n"
-            image: '{{$.inputs.parameters[''pipelinechannel--image'']}}'
+              \ import *\n\ndef train(\n    config: str,\n    number: int,\n    attempt:\
+              \ str,\n    summary: str,\n    metrics: Output[Metrics],\n    figures:\
+              \ Output[Markdown],\n    gpus: str = \"0\",\n    workers: str = \"\"\
+              ,\n):\n    \"\"\"Continue the champion's LoRA by distillation and GRPO,\
+              \ here or in a TrainJob.\"\"\"\n    from handicate.kubeflow.tasks import\
+              \ Attempt\n\n    Attempt(config, attempt, summary).step(\"train\", number,\
+              \ metrics, figures, gpus, workers)\n\n"
+            image: '{{$.inputs.parameters[''pipelinechannel--train_image'']}}'
             resources:
               accelerator:
-                resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpus'']}}'
+                resourceCount: '{{$.inputs.parameters[''pipelinechannel--train_gpus'']}}'
                 resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-              resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpus'']}}'
-              resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--train_cpus'']}}'
+              resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--train_memory'']}}'
     pipelineInfo:
       description: Up to 10 rounds of Handicate, going on from those that the store
         holds.
@@ -9302,7 +10552,7 @@ spec:
             description: The text of handicate.yaml. Relative paths start at /data.
             parameterType: STRING
           cpu_image:
-            defaultValue: ghcr.io/handicate/handicate-cpu:0.1.0
+            defaultValue: name-your-registry.invalid/handicate-cpu:0.1.0
             description: Image of the steps that load none.
             isOptional: true
             parameterType: STRING
@@ -9327,7 +10577,7 @@ spec:
             isOptional: true
             parameterType: NUMBER_INTEGER
           image:
-            defaultValue: ghcr.io/handicate/handicate-cuda:0.1.0
+            defaultValue: name-your-registry.invalid/handicate-cuda:0.1.0
             description: Image of the steps that load a model.
             isOptional: true
             parameterType: STRING
@@ -9344,7 +10594,8 @@ spec:
             parameterType: STRING
           node_selector:
             defaultValue: {}
-            description: Node labels for the steps that load a model.
+            description: Node labels for the steps that load a model. With a volume,
+              for every step.
             isOptional: true
             parameterType: STRUCT
           secret:
@@ -9361,7 +10612,8 @@ spec:
             parameterType: STRING
           tolerations:
             defaultValue: []
-            description: Tolerations for the steps that load a model.
+            description: Tolerations for the steps that load a model. With a volume,
+              for every step.
             isOptional: true
             parameterType: LIST
     schemaVersion: 2.1.0
@@ -9384,11 +10636,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: judge_node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: curate
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: judge_tolerations
@@ -9398,11 +10655,16 @@ spec:
                   componentInputParameter: files
                 mountPath: /data/files
                 optional: true
+              podMetadata:
+                labels:
+                  handicate.io/step: finish
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: secret
+              securityContext:
+                runAsNonRoot: true
             exec-gate:
               configMapAsVolume:
               - configMapNameParameter:
@@ -9416,11 +10678,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: gate
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -9437,11 +10704,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--judge_node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: judge
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--judge_tolerations
@@ -9451,22 +10723,32 @@ spec:
                   componentInputParameter: pipelinechannel--files
                 mountPath: /data/files
                 optional: true
+              podMetadata:
+                labels:
+                  handicate.io/step: plan
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
             exec-publish:
               configMapAsVolume:
               - configMapNameParameter:
                   componentInputParameter: pipelinechannel--files
                 mountPath: /data/files
                 optional: true
+              podMetadata:
+                labels:
+                  handicate.io/step: publish
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
             exec-sample:
               configMapAsVolume:
               - configMapNameParameter:
@@ -9480,11 +10762,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: sample
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations
@@ -9501,11 +10788,16 @@ spec:
               nodeSelector:
                 nodeSelectorJson:
                   componentInputParameter: pipelinechannel--node_selector
+              podMetadata:
+                labels:
+                  handicate.io/step: train
               secretAsVolume:
               - mountPath: /etc/handicate/secrets
                 optional: true
                 secretNameParameter:
                   componentInputParameter: pipelinechannel--secret
+              securityContext:
+                runAsNonRoot: true
               tolerations:
               - tolerationJson:
                   componentInputParameter: pipelinechannel--tolerations

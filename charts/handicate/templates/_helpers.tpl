@@ -19,6 +19,10 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- .Values.namespaces | default (list .Release.Namespace) | toJson -}}
 {{- end -}}
 
+{{- define "handicate.stepsAccount" -}}
+{{- .Values.steps.serviceAccount | default (.Values.kubeflow.multiUser | ternary "default-editor" "pipeline-runner") -}}
+{{- end -}}
+
 {{- define "handicate.kubeflowUrl" -}}
 {{- $namespace := .Values.kubeflow.multiUser | ternary "kubeflow" .Release.Namespace -}}
 {{- .Values.kubeflow.url | default (printf "http://ml-pipeline.%s.svc:8888" $namespace) -}}

@@ -43,6 +43,7 @@ spec:
             {{- with .Values.steps.serviceAccount }}
             - {{ print "--service-account=" . | quote }}
             {{- end }}
+            - {{ print "--report-account=" (include "handicate.stepsAccount" .) | quote }}
             {{- with .Values.steps.placement }}
             - {{ print "--placement=" (toJson .) | quote }}
             {{- end }}

@@ -3,7 +3,7 @@
 {{- if and (gt (len $namespaces) 1) (not .Values.kubeflow.multiUser) }}
 {{- fail "namespaces: single-user Kubeflow starts every pod in its own namespace, so name only that one, or set kubeflow.multiUser" }}
 {{- end }}
-{{- $steps := .Values.steps.serviceAccount | default (.Values.kubeflow.multiUser | ternary "default-editor" "pipeline-runner") }}
+{{- $steps := include "handicate.stepsAccount" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -30,6 +30,13 @@ rules:
     verbs: [get, create, patch]
   - apiGroups: [""]
     resources: [events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  # For each run's summary. Kubernetes lets nobody grant a right that they lack.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
     verbs: [create]
   {{- if $.Values.kubeflow.multiUser }}
   - apiGroups: [pipelines.kubeflow.org]
@@ -63,9 +70,18 @@ metadata:
   namespace: {{ $namespace | quote }}
   labels: {{- include "handicate.labels" $ | nindent 4 }}
 rules:
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [trainjobs]
+    verbs: [list, create, deletecollection]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  {{- with $.Values.steps.summaries }}
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, create, patch]
+    resourceNames: {{ toJson . }}
+    verbs: [get, patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -49,7 +49,7 @@ def policy_workload(config: Config, *, trains: bool, longest_prompt: int | None 
         rows=max(EVAL_ROWS, train.sampled_tasks * train.generations),
         lora_rank=train.lora_r,
         examples=train.distill_batch if train.distill_epochs else 0,
-        groups=train.prompts_per_step // train.gpus if train.steps else 0,
+        groups=train.prompts_per_step // train.world_size if train.steps else 0,
         group_size=train.generations,
         plays_episodes=bool(config.environment.name),
     )

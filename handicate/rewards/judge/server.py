@@ -133,7 +133,8 @@ class ServerJudge:
     def _hint(self, status: int | None) -> str:
         """What to do about an HTTP status, to follow it in a message."""
         if status in (401, 403):
-            return f" (set {self.config.api_key_env} to the server's key)"
+            mesh = ", or let this client through any service mesh before it" if status == 403 else ""
+            return f" (set {self.config.api_key_env} to the server's key{mesh})"
         if status == 404 and self.served:
             return f" (set judge.model to one that it serves: {', '.join(self.served)})"
         if status == 400:

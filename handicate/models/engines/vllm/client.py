@@ -19,7 +19,8 @@ _LORA_FLAGS = "--enable-lora, and a --max-lora-rank of at least train.lora_r, or
 CURES = {
     ("/v1/load_lora_adapter", 400): f"Start it with {_LORA_FLAGS}",
     ("/v1/load_lora_adapter", 404): (
-        "Start it with VLLM_ALLOW_RUNTIME_LORA_UPDATING=1, and set policy.adapter_dir to a folder that it sees too."
+        "Start it with VLLM_ALLOW_RUNTIME_LORA_UPDATING=1, and keep adapters in a folder that it sees too "
+        "(policy.adapter_dir, or --adapter-dir)."
     ),
     ("/v1/load_lora_adapter", 500): f"It needs {_LORA_FLAGS}",
     ("/v1/completions", 400): "It must be vLLM 0.35. Its log says what it refused.",
@@ -130,6 +131,15 @@ class Client:
             self._context = base_cards[0].get("max_model_len") if base_cards else None
             version = self._call("/version", timeout=30).json()["version"]
             return str(version), names - {None}
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise self._not_vllm() from None
+
+    def models(self) -> tuple[str, set[str]]:
+        """The name that requests give the base model, and those of the loaded adapters."""
+        try:
+            cards = self._call("/v1/models", timeout=30).json()["data"]
+            base_names = [card["id"] for card in cards if not card.get("parent")]
+            return base_names[0], {card["id"] for card in cards if card.get("parent")}
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._not_vllm() from None
 

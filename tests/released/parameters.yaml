@@ -1,0 +1,65 @@
+# The pipelines' parameters in release c60154a. Do not edit.
+refine:
+  attempt: STRING
+  config: STRING
+  cpu_image: STRING
+  cpus: NUMBER_INTEGER
+  files: STRING
+  gpu_type: STRING
+  gpus: NUMBER_INTEGER
+  image: STRING
+  keep_failed: BOOLEAN
+  memory: STRING
+  node_selector: STRUCT
+  secret: STRING
+  summary: STRING
+  tolerations: LIST
+  volume: STRING
+refine-no-volume:
+  attempt: STRING
+  config: STRING
+  cpu_image: STRING
+  cpus: NUMBER_INTEGER
+  files: STRING
+  gpu_type: STRING
+  gpus: NUMBER_INTEGER
+  image: STRING
+  keep_failed: BOOLEAN
+  memory: STRING
+  node_selector: STRUCT
+  secret: STRING
+  summary: STRING
+  tolerations: LIST
+round:
+  attempt: STRING
+  config: STRING
+  cpu_image: STRING
+  cpus: NUMBER_INTEGER
+  files: STRING
+  gpu_type: STRING
+  gpus: NUMBER_INTEGER
+  image: STRING
+  keep_failed: BOOLEAN
+  memory: STRING
+  node_selector: STRUCT
+  number: NUMBER_INTEGER
+  secret: STRING
+  summary: STRING
+  tolerations: LIST
+  volume: STRING
+round-no-volume:
+  attempt: STRING
+  config: STRING
+  cpu_image: STRING
+  cpus: NUMBER_INTEGER
+  files: STRING
+  gpu_type: STRING
+  gpus: NUMBER_INTEGER
+  image: STRING
+  keep_failed: BOOLEAN
+  memory: STRING
+  node_selector: STRUCT
+  number: NUMBER_INTEGER
+  secret: STRING
+  summary: STRING
+  tolerations: LIST

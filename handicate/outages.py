@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from handicate.errors import HandicateError, first_line
 from handicate.progress import SECONDS_BETWEEN_LINES, log
@@ -111,6 +111,12 @@ class Patience:
         self._down_since = None
 
 
+def away_by(response: Any) -> AwayError | None:
+    """The outage that an httpx response tells of, if it does."""
+    asked = retry_after(response.headers.get("Retry-After"), time.time())
+    return AwayError(f"HTTP {response.status_code}", asked) if may_pass(response.status_code) else None
+
+
 def away_in(error: BaseException | None) -> AwayError | None:
     """The outage behind an error of the Hub's libraries, if there is one. They wrap httpx's errors in their own."""
     import httpx2
@@ -118,8 +124,7 @@ def away_in(error: BaseException | None) -> AwayError | None:
     while error is not None:
         response = getattr(error, "response", None)
         if response is not None:
-            asked = retry_after(response.headers.get("Retry-After"), time.time())
-            return AwayError(f"HTTP {response.status_code}", asked) if may_pass(response.status_code) else None
+            return away_by(response)
         if isinstance(error, httpx2.TimeoutException | httpx2.NetworkError | httpx2.RemoteProtocolError):
             return AwayError(first_line(error))
         error = error.__cause__ or error.__context__

@@ -1,15 +1,17 @@
 """Finding a model, on disk or on the Hub, without loading it."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from handicate.errors import InputError, first_line
-from handicate.outages import Patience, away_in
+from handicate.outages import AwayError, Patience, away_by, away_in
 
 T = TypeVar("T")
+NO_REPLY = "no reply"
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,49 @@ def download(setting: str, call: Callable[[], T]) -> T:
     """Make a call that may download from the Hub, and wait out any outage."""
 
     def once() -> T:
-        try:
-            return call()
-        except Exception as error:  # the client passes on the errors of httpx, which share no base class with its own
-            away = away_in(error)
-            if away:
-                raise away from None
-            raise
+        with _watching_files() as latest:
+            try:
+                result = call()
+            except Exception as error:  # the client passes on httpx's errors, which share no base class with its own
+                away = away_in(error) or next(filter(None, latest.values()), None)
+                if away:
+                    raise away from None
+                raise
+        # With no network at all, a model that loaded from the cache is taken to be whole.
+        for away in latest.values():
+            if away and str(away) != NO_REPLY:
+                raise away
+        return result
 
     return Patience.with_storage(f"{setting}: the Hub").wait_out(once)
+
+
+@contextmanager
+def _watching_files() -> Iterator[dict[str, AwayError | None]]:
+    """By URL, the outage that the latest request for a file met, if any.
+
+    transformers takes such a file for one that does not exist, and would load a model without its chat template.
+    """
+    from huggingface_hub import get_session
+
+    latest: dict[str, AwayError | None] = {}
+
+    def note(url: object, away: AwayError | None) -> None:
+        if "/resolve/" in str(url):
+            latest[str(url)] = away
+
+    ours: dict[str, Callable[[Any], None]] = {
+        "request": lambda request: note(request.url, AwayError(NO_REPLY)),
+        "response": lambda response: note(response.url, away_by(response)),
+    }
+    hooks = get_session().event_hooks
+    for event, hook in ours.items():
+        hooks[event].append(hook)
+    try:
+        yield latest
+    finally:
+        for event, hook in ours.items():
+            hooks[event].remove(hook)
 
 
 def has_weights(ref: ModelRef) -> bool:

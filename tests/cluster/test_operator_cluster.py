@@ -259,14 +259,14 @@ class TestSingleUser:
         message = space.reason("stuck", "StepWaiting")
         assert "Its step train has waited" in message and "Insufficient nvidia.com/gpu" in message
         wait_for(lambda: 'name="stuck",namespace="kubeflow",reason="Unschedulable"' in operator.page("/metrics"), "it")
-        selector = "--field-selector=involvedObject.name=stuck,reason=StepWaiting"
-        wait_for(lambda: "Insufficient nvidia.com/gpu" in json.dumps(space.get("events", selector)), "an Event")
 
+        def has_told(reason):
+            events = space.get("events", f"--field-selector=involvedObject.name=stuck,reason={reason}")
+            return "Insufficient nvidia.com/gpu" in json.dumps(events)
+
+        wait_for(lambda: has_told("StepWaiting"), "an Event")
         space.patch("stuck", {"roundDeadlineSeconds": 1})
-        wait_for(lambda: found["state"] == "CANCELING", "the run to be terminated")
-        assert (
-            "Insufficient nvidia.com/gpu" in wait_for(lambda: space.events("stuck").get("Canceling"), "it")["message"]
-        )
+        wait_for(lambda: found["state"] == "CANCELING" and has_told("Canceling"), "the run to be terminated")
         # The changed spec earns one more attempt, which has the deadline from its start.
         assert "spec.roundDeadlineSeconds (1 s)" in space.reason("stuck", "DeadlineExceeded")
         assert [run["state"] for run in runs_of(kubeflow, "stuck")] == ["CANCELING"] * 2

@@ -16,6 +16,7 @@ from control_plane import ROOT, environment, objects, program, run, template
 from kubeflow_server import Kubeflow as StandIn
 from operator_helpers import CHART, manifest
 from prometheus_client import generate_latest
+from servers import find_program
 
 from handicate.config.load import KEYS
 from handicate.kubeflow.contract import RoundParameters, step_rules
@@ -126,8 +127,9 @@ def test_the_alerts_fire_when_they_should_and_use_only_metrics_that_exist(tmp_pa
     (rules,) = (found["spec"] for found in rendered if found["kind"] == "PrometheusRule")
     (tmp_path / "alerts.yaml").write_text(yaml.safe_dump(rules))
     cases = shutil.copy(ROOT / "tests/support/alert_cases.yaml", tmp_path)
-    run(program("promtool"), "check", "rules", tmp_path / "alerts.yaml")
-    run(program("promtool"), "test", "rules", cases)
+    promtool = find_program("promtool", "promtool")
+    run(promtool, "check", "rules", tmp_path / "alerts.yaml")
+    run(promtool, "test", "rules", cases)
     page = generate_latest(Metrics().registry).decode()
     assert [name for name in re.findall(r"handicate_\w+", str(rules)) if f"# TYPE {name} " not in page] == []
 

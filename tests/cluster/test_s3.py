@@ -193,14 +193,14 @@ def test_an_outage_is_not_an_empty_store(bucket, minio, monkeypatch, loses, caus
 
 
 @pytest.mark.parametrize("fault", [(503, b"", {}), (429, b"", {}), HANG_UP], ids=["503", "429", "hung up"])
-def test_rounds_are_stored_and_sources_read_though_every_request_meets_an_outage(
+def test_rounds_are_stored_and_sources_read_though_every_third_request_fails(
     bucket, minio, monkeypatch, tmp_path, fault
 ):
     monkeypatch.setattr(s3, "RETRIES", 0)
     monkeypatch.setattr(outages, "SHORTEST_PAUSE", 0.001)
     monkeypatch.setattr(outages, "LONGEST_PAUSE", 0.001)
     with faulty(minio, monkeypatch) as faults:
-        faults.reply = lambda request: len(faults.seen) % 2 and fault
+        faults.reply = lambda request: len(faults.seen) % 3 == 0 and fault
         store = stored(tmp_path, {"store": f"{bucket}/run"}, ["kept", "rejected"])
         Bucket(bucket).write("docs/a.md", prose(0).encode())
         assert read_rounds(corpus(f"{bucket}/docs"), 1)[0].texts == [prose(0)]

@@ -15,6 +15,7 @@ from toys import toy_fixture  # noqa: F401
 from handicate.models.hub import resolve
 from handicate.models.loading import load
 from handicate.outages import OutageError, storage_patience
+from handicate.records import digest
 
 
 @pytest.mark.parametrize("key", ["policy.model", "judge.model"])
@@ -53,7 +54,7 @@ def toy_on_hub(toy, tmp_path, monkeypatch):
         if away.get(name):
             away[name] -= 1
             return 503, b"{}"
-        headers = {"X-Repo-Commit": "c" * 40, "ETag": f'"{name}"'}
+        headers = {"X-Repo-Commit": "c" * 40, "ETag": f'"{digest(name)}"'}
         if "/resolve/" in request.path and (toy / name).is_file():
             return 200, (toy / name).read_bytes(), headers
         return 404, b"{}", headers | {"X-Error-Code": "EntryNotFound"}
@@ -66,7 +67,9 @@ def toy_on_hub(toy, tmp_path, monkeypatch):
         yield away
 
 
-@pytest.mark.parametrize("file", ["config.json", "tokenizer.json", "chat_template.jinja", "model.safetensors"])
+@pytest.mark.parametrize(
+    "file", ["config.json", "generation_config.json", "tokenizer.json", "chat_template.jinja", "model.safetensors"]
+)
 def test_a_model_comes_through_an_outage_of_the_hub(toy_on_hub, hardware, file):
     toy_on_hub[file] = 40
     with storage_patience(600):

@@ -2523,6 +2523,9 @@ components:
                 componentInputParameter: pipelinechannel--summary
               tolerations:
                 componentInputParameter: pipelinechannel--tolerations
+              volume:
+                runtimeValue:
+                  constant: ''
           taskInfo:
             name: plan
         publish:

@@ -33,7 +33,7 @@ def planned(given, number, room):
     }
     with dsl.ExitHandler(retried(light(finish(**common, keep_failed=given.keep_failed), given)), name="attempt"):
         place = {name: getattr(given, name) for name in (*PLACE, "cpu_image", "gpu_type", "files", "secret")}
-        place |= {"volume": given.volume} if hasattr(given, "volume") else {}
+        place["volume"] = getattr(given, "volume", "")
         # Not retried, so that a wrong config is reported at once.
         yield light(plan(**common, **place, room=room, has_volume=hasattr(given, "volume")), given).outputs
 

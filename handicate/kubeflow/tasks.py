@@ -53,7 +53,7 @@ class Attempt:
 
         return Summaries(self._summary, self.name)
 
-    def plan(self, number: int, room: int, volume: bool, **placement: Any) -> tuple[Any, ...]:
+    def plan(self, number: int, room: int, has_volume: bool, **placement: Any) -> tuple[Any, ...]:
         """Check the run before any GPU is asked for. Returns the outputs that components/plan.py names.
 
         `room` is how many rounds `refine` can run, and 0 for `round`.
@@ -68,9 +68,9 @@ class Attempt:
             if placement["gpus"] < 0 or placement["cpus"] < 1:
                 raise InputError("`gpus` must be 0 or more, and `cpus` 1 or more.")
             self._post(number, None)  # a ServiceAccount without the right fails now, and not after training
-            rules.check_lasting(self.config, pod.data(), volume=volume)
+            rules.check_lasting(self.config, pod.data(), volume=has_volume)
             rules.check_gpus(self.config, placement["gpus"])
-            if volume:
+            if has_volume:
                 pod.check_volume(self.config.store)
             preflight.check_store(run := Run(self.config))
             ledger = self.store.ledger()
@@ -86,7 +86,9 @@ class Attempt:
         place = Placement(**placement)
         # Kubeflow's driver reads a resource's parameter as text. It takes a number for "", and then asks for no GPU.
         heavy = placement | {"gpus": str(place.gpus), "cpus": str(place.cpus)}
-        light = (heavy if volume else {"node_selector": {}, "tolerations": []}) | LIGHT | {"image": place.cpu_image}
+        light = heavy | LIGHT | {"image": place.cpu_image}
+        if not has_volume:  # with one, every pod must be able to attach it
+            light |= {"node_selector": {}, "tolerations": []}
         judge = heavy if loads_judge else light
         train = light if self.config.train.nodes > 1 else heavy
         return (

@@ -1742,10 +1742,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-round-no-volume-0-1-0-13ba2e5e
+  name: handicate-round-no-volume-0-1-0-45ee4961
 spec:
   description: 'One round of Handicate: curate, sample, judge, train, gate and publish.'
-  displayName: handicate-round-no-volume-0-1-0-13ba2e5e
+  displayName: handicate-round-no-volume-0-1-0-45ee4961
   pipelineName: handicate-round-no-volume
   pipelineSpec:
     components:
@@ -2253,6 +2253,9 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  volume:
+                    runtimeValue:
+                      constant: ''
               taskInfo:
                 name: plan
             publish:
@@ -7171,10 +7174,10 @@ spec:
 apiVersion: pipelines.kubeflow.org/v2beta1
 kind: PipelineVersion
 metadata:
-  name: handicate-refine-no-volume-0-1-0-e4aef808
+  name: handicate-refine-no-volume-0-1-0-7fcbfed2
 spec:
   description: Up to 10 rounds of Handicate, going on from those that the store holds.
-  displayName: handicate-refine-no-volume-0-1-0-e4aef808
+  displayName: handicate-refine-no-volume-0-1-0-7fcbfed2
   pipelineName: handicate-refine-no-volume
   pipelineSpec:
     components:
@@ -9683,6 +9686,9 @@ spec:
                     componentInputParameter: pipelinechannel--summary
                   tolerations:
                     componentInputParameter: pipelinechannel--tolerations
+                  volume:
+                    runtimeValue:
+                      constant: ''
               taskInfo:
                 name: plan
             publish:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from kubeflow_helpers import ROOT, config_text, fill_volume
+from kubeflow_helpers import BY_LENGTH, ROOT, config_text, fill_volume
 from kubeflow_server import Kubeflow, Local
 
 from handicate.kubeflow.contract import RoundParameters, round_spec
@@ -103,9 +103,10 @@ def test_the_readme_line_runs_two_real_rounds_that_decide_as_handicate_run_does(
     [line] = re.findall(r"^kfp .* run submit .*$", (ROOT / "README.md").read_text(), re.MULTILINE)
     for name in ("volume", "laptop"):
         shutil.copytree(ROOT / "handicate/cli/starter", tmp_path / name / "files")
+        (tmp_path / name / "files/reward.py").write_text(BY_LENGTH)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "REGISTRY": "mine"}
-    # So that both rounds are kept, and GRPO's samples differ.
-    lenient = "eval.tolerance: 1\neval.guards: []\ntrain: {temperature: 1.5, watch: false}\n"
+    # So that both rounds are kept, and the rewards in GRPO's groups differ.
+    lenient = "eval.tolerance: 1\neval.guards: []\ntrain.watch: false\nreward.function: files/reward.py:reward\n"
     (config := tmp_path / "examples/kubeflow.yaml").parent.mkdir()
     config.write_text((ROOT / "examples/kubeflow.yaml").read_text() + lenient)
     (tmp_path / "pipelines").symlink_to(ROOT / "pipelines")

@@ -14,6 +14,7 @@ import torch
 import yaml
 from control_plane import cluster_fixture, program, run, wait_for  # noqa: F401
 from helpers import PROMPTS, write_jsonl, write_project
+from kubeflow_helpers import BY_LENGTH
 from safetensors.torch import load
 from toys import toy_fixture  # noqa: F401
 from train_jobs import in_step, trainer_space_fixture  # noqa: F401
@@ -26,7 +27,6 @@ from handicate.steps.outputs import Trained, adapter_folder, checkpoint_file
 from handicate.store.store import Store
 
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
-REWARD = "def reward(prompts, completions, **columns):\n    return [len(str(text)) % 7 / 7 for text in completions]\n"
 
 
 class Node:
@@ -104,7 +104,7 @@ def test_four_processes_on_two_nodes_outlive_a_kill_and_distil_the_adapter_of_on
     write_jsonl(
         tmp_path / "prompts.jsonl", [row | {"prompt": f"{n}. {row['prompt']}"} for row in PROMPTS[:3] for n in range(3)]
     )
-    (tmp_path / "reward.py").write_text(REWARD)
+    (tmp_path / "reward.py").write_text(BY_LENGTH)
     for step in ("curate", "sample", "judge"):
         loop.step(load_config(project), step, 1)
     shutil.copytree(tmp_path / "store", tmp_path / "alone")

@@ -9,6 +9,9 @@ from helpers import DOCUMENTS, EVAL, write_jsonl
 from handicate.kubeflow.contract import round_spec
 
 ROOT = Path(__file__).parents[2]
+BY_LENGTH = (
+    "def reward(prompts, completions, **columns):\n    return [len(str(text)) % 7 / 7 for text in completions]\n"
+)
 
 
 def config_text(**settings):

@@ -22,27 +22,39 @@ T = TypeVar("T")
 
 
 class Bucket:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, reread: str | None = None) -> None:
+        """`reread` names a file that is read all the time. It is downloaded only when it has changed."""
         bucket, prefix = s3.split(address)
         self.root = f"{s3.SCHEME}{bucket}/{prefix}".rstrip("/")
         self._client = s3.connect(self.root, prefix)
         self._patience = s3.patience_with(self.root)
+        self._reread = reread
+        self._remembered: dict[str, tuple[bytes, str]] = {}
 
     def _request(self, name: str, call: Callable[[], T]) -> T:
         return s3.request(f"{self.root}/{name}", call, self._patience)
 
     def _get(self, name: str) -> tuple[bytes | None, str | None]:
         """A file's contents and ETag."""
+        from obstore.exceptions import NotModifiedError
+
+        known = self._remembered.get(name)
 
         def get() -> tuple[bytes | None, str | None]:
             try:
-                reply = self._client.get(name)
+                reply = self._client.get(name, options={"if_none_match": known[1]} if known else {})
+            except NotModifiedError:
+                assert known
+                return known
             except FileNotFoundError as error:
                 if s3.is_absent(error):
                     return None, None
                 raise
             tag = reply.meta["e_tag"]
-            return bytes(reply.bytes()), tag
+            data = bytes(reply.bytes())
+            if tag and name == self._reread:
+                self._remembered[name] = (data, tag)
+            return data, tag
 
         return self._request(name, get)
 

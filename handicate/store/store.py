@@ -46,7 +46,8 @@ class DamagedError(HandicateError):
 
 class Store:
     def __init__(self, root: str | Path) -> None:
-        self.files: Bucket | Folder = Bucket(str(root)) if str(root).startswith(s3.SCHEME) else Folder(Path(root))
+        is_on_s3 = str(root).startswith(s3.SCHEME)
+        self.files: Bucket | Folder = Bucket(str(root), reread=LEDGER) if is_on_s3 else Folder(Path(root))
         self.root: Path | str = self.files.root
         """A Path, or the text of an s3:// address."""
         self._parsed: tuple[bytes | None, Ledger] = (None, Ledger())

@@ -102,6 +102,16 @@ def test_of_two_machines_that_race_for_a_store_exactly_one_wins(bucket, tmp_path
             tell("")
 
 
+def test_the_ledger_is_downloaded_again_only_when_it_has_changed(bucket, tmp_path):
+    stored(tmp_path, {"store": bucket})
+    files = Store(bucket).files
+    assert files.read("ledger.json") is files.read("ledger.json")
+    Bucket(bucket).write("ledger.json", b"new")
+    assert files.read("ledger.json") == b"new"
+    Bucket(bucket).delete("ledger.json")
+    assert files.read("ledger.json") is None
+
+
 def test_a_swap_does_not_bring_back_a_deleted_file(bucket):
     assert not Bucket(bucket).swap("f", b"old", b"new") and Bucket(bucket).read("f") is None
 

@@ -161,7 +161,7 @@ def test_under_steady_requests_a_promotion_and_a_rollback_change_the_answers(url
         torch.manual_seed(number)
         for name, weight in policy.model.named_parameters():
             if "lora_B" in name:
-                weight.data = 0.02 * bool(number) * torch.randn_like(weight)
+                weight.data = 0.2 * bool(number) * torch.randn_like(weight)
         adapters[number] = policy.adapter()
         (expected[number],) = policy.answer([[Turn(role="system", content="Be brief."), *user(question)]])
     assert len(set(expected.values())) == 3

@@ -112,8 +112,8 @@ def ours(profile: Profile, policy: Any, tasks: list[Any], clock: Clock, folder: 
     resources.policy = policy
     rollouts = SingleTurn(resources, EvalGuard([]))
 
-    def draw(chosen: Sequence[Any], step: int, seed: int) -> list[Any]:
-        return rollouts.scored_groups(chosen, clock, seed)
+    def draw(chosen: Sequence[Any], step: int, seeds: Sequence[int]) -> list[Any]:
+        return rollouts.scored_groups(chosen, clock, seeds)
 
     loop = TrainingLoop(policy)
     loop.run("grpo", Grpo(policy, tasks, draw, config, 0, loop.processes, "benchmark"))

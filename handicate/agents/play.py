@@ -10,7 +10,7 @@ from handicate.environment import Environment, Malformed
 from handicate.errors import InputError
 from handicate.models.policy import Policy
 from handicate.models.rows import Row
-from handicate.models.sampling import Sampling
+from handicate.models.sampling import Sampling, Seed
 from handicate.progress import Advance, track
 from handicate.records import Task, Tokens, Trajectory, Turn, derive_seed
 
@@ -69,19 +69,26 @@ class Agent:
         return used + self.config.turn_tokens <= self.max_tokens
 
     def play(
-        self, rollouts: Sequence[Rollout], temperature: float = 0.0, seed: int = 0, label: str | None = None
+        self, rollouts: Sequence[Rollout], temperature: float = 0.0, seed: Seed = 0, label: str | None = None
     ) -> list[Trajectory]:
-        """Play begun episodes to their ends."""
+        """Play begun episodes to their ends. Each may have a seed of its own."""
         with track(label, len(rollouts)) as advance:
             for start in range(0, len(rollouts), SIDE_BY_SIDE):
+                part = slice(start, start + SIDE_BY_SIDE)
+                own = derive_seed(seed, start) if isinstance(seed, int) else seed[part]
                 with self.policy.remembering():
-                    self._play(rollouts[start : start + SIDE_BY_SIDE], temperature, derive_seed(seed, start), advance)
+                    self._play(rollouts[part], temperature, own, advance)
         return [rollout.finish() for rollout in rollouts]
 
-    def _play(self, active: Sequence[Rollout], temperature: float, seed: int, advance: Advance) -> None:
+    def _play(self, active: Sequence[Rollout], temperature: float, seed: Seed, advance: Advance) -> None:
         """Take turns in all episodes together: each turn is one batch over those that are still going."""
+        place = {id(rollout): index for index, rollout in enumerate(active)}
         for turn in range(self.config.max_turns):
-            sampling = Sampling(self.config.turn_tokens, temperature=temperature, seed=derive_seed(seed, turn))
+            if isinstance(seed, int):
+                turn_seed: Seed = derive_seed(seed, turn)
+            else:
+                turn_seed = tuple(derive_seed(seed[place[id(rollout)]], turn) for rollout in active)
+            sampling = Sampling(self.config.turn_tokens, temperature=temperature, seed=turn_seed)
             written = self.policy.generate([rollout.ids for rollout in active], sampling)
             last = turn == self.config.max_turns - 1
             going = []

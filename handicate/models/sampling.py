@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+Seed = int | tuple[int, ...]
+"""One for a whole call, or one for each prompt. With its own, a prompt gets the same answers in any batch."""
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -13,4 +16,4 @@ class Sampling:
     temperature: float = 0.0
     """0 is greedy."""
     top_k: int | None = None
-    seed: int = 0
+    seed: Seed = 0

@@ -5,7 +5,8 @@ from statistics import fmean
 
 from handicate.inputs import Inputs
 from handicate.models.rows import Row
-from handicate.records import Batch, Figures, Seeds, Task, Trajectory
+from handicate.models.sampling import Seed
+from handicate.records import Batch, Figures, Seeds, Task, Trajectory, derive_seed
 from handicate.resource_inputs import environment_inputs, policy_inputs
 from handicate.rewards.groups import by_task
 from handicate.rewards.scorer import Scorer
@@ -25,10 +26,17 @@ class MultiTurn(Rollouts):
         return True
 
     def roll_out(
-        self, tasks: Sequence[Task], samples: int = 1, temperature: float = 0.0, seed: int = 0, label: str | None = None
+        self,
+        tasks: Sequence[Task],
+        samples: int = 1,
+        temperature: float = 0.0,
+        seed: Seed = 0,
+        label: str | None = None,
     ) -> list[Trajectory]:
         agent = self.resources.agent
         begun = [agent.begin(task) for task in tasks for _ in range(samples)]
+        if not isinstance(seed, int):
+            seed = tuple(derive_seed(own, sample) for own in seed for sample in range(samples))
         return agent.play(begun, temperature, seed, label)
 
     def sample_inputs(self) -> Inputs:
@@ -57,7 +65,11 @@ class MultiTurn(Rollouts):
             # A policy that never got as far as one call has nothing to revise.
             if has_failed and episode.score.feedback and episode.responses:
                 begun += [agent.begin(episode.task, episode.score.feedback) for _ in range(train.revisions)]
-        retried = agent.play(begun, REVISION_TEMPERATURE * train.temperature, seeds("retry"), "retrying")
+        own_seeds = tuple(
+            derive_seed(seeds("retry"), rollout.transcript.task.id, index % train.revisions)
+            for index, rollout in enumerate(begun)
+        )
+        retried = agent.play(begun, REVISION_TEMPERATURE * train.temperature, own_seeds, "retrying")
         episodes = [_without_tokens(episode) for episode in scorer.with_scores(retried)]
         return Batch(episodes, {"episodes_retried": len(episodes)})
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from handicate.data.contamination import EvalGuard
 from handicate.inputs import Inputs
 from handicate.models.rows import Row
+from handicate.models.sampling import Seed
 from handicate.records import Batch, Seeds, Task, Trajectory
 from handicate.resources import Resources
 from handicate.rewards.groups import Group
@@ -33,7 +34,12 @@ class Rollouts(ABC):
 
     @abstractmethod
     def roll_out(
-        self, tasks: Sequence[Task], samples: int = 1, temperature: float = 0.0, seed: int = 0, label: str | None = None
+        self,
+        tasks: Sequence[Task],
+        samples: int = 1,
+        temperature: float = 0.0,
+        seed: Seed = 0,
+        label: str | None = None,
     ) -> list[Trajectory]:
         """`samples` attempts at each task, one task after another. Temperature 0 is greedy."""
 
@@ -63,10 +69,10 @@ class Rollouts(ABC):
     def rows(self, trajectory: Trajectory) -> list[Row]:
         """One training row for each turn that has a loss."""
 
-    def scored_groups(self, tasks: Sequence[Task], scorer: Scorer, seed: int) -> list[Group]:
-        """For a GRPO step: a scored group for each task, with its tokens."""
+    def scored_groups(self, tasks: Sequence[Task], scorer: Scorer, seeds: Sequence[int]) -> list[Group]:
+        """For a GRPO step: a scored group for each task, with its tokens. Each is drawn from its own seed."""
         train = self.config.train
-        trajectories = self.roll_out(tasks, train.generations, train.temperature, seed)
+        trajectories = self.roll_out(tasks, train.generations, train.temperature, tuple(seeds))
         return in_groups(scorer.with_scores(trajectories), train.generations)
 
 

@@ -8,7 +8,7 @@ from statistics import fmean
 from handicate.inputs import Inputs
 from handicate.models.batching import by_length
 from handicate.models.rows import Row
-from handicate.models.sampling import Sampling
+from handicate.models.sampling import Sampling, Seed
 from handicate.records import Batch, Figures, Seeds, Task, Tokens, Trajectory, Turn, derive_seed
 from handicate.resource_inputs import policy_inputs
 from handicate.rewards.groups import Group, best_short_of, by_task, penalised, scores_of
@@ -26,7 +26,12 @@ class SingleTurn(Rollouts):
         return self.resources.policy.fits(task.turns)
 
     def roll_out(
-        self, tasks: Sequence[Task], samples: int = 1, temperature: float = 0.0, seed: int = 0, label: str | None = None
+        self,
+        tasks: Sequence[Task],
+        samples: int = 1,
+        temperature: float = 0.0,
+        seed: Seed = 0,
+        label: str | None = None,
     ) -> list[Trajectory]:
         sampling = Sampling(self.config.policy.max_new_tokens, samples, temperature, seed=seed)
         return self._answer(tasks, [task.turns for task in tasks], sampling, label)
@@ -102,7 +107,8 @@ class SingleTurn(Rollouts):
                 prompts.append(prompt)
         train = self.config.train
         temperature = REVISION_TEMPERATURE * train.temperature
-        sampling = Sampling(self.config.policy.max_new_tokens, train.revisions, temperature, seed=seeds("revise"))
+        own_seeds = tuple(derive_seed(seeds("revise"), task.id) for task in tasks)
+        sampling = Sampling(self.config.policy.max_new_tokens, train.revisions, temperature, seed=own_seeds)
         revisions = self._answer(tasks, prompts, sampling, "revising")
         return Batch(scorer.with_scores(revisions, "scoring revisions"), {"revised": len(tasks)})
 
@@ -148,15 +154,15 @@ class SingleTurn(Rollouts):
     def rows(self, trajectory: Trajectory) -> list[Row]:
         return self.resources.policy.rows(trajectory.answer if trajectory.is_text else trajectory.turns)
 
-    def scored_groups(self, tasks: Sequence[Task], scorer: Scorer, seed: int) -> list[Group]:
+    def scored_groups(self, tasks: Sequence[Task], scorer: Scorer, seeds: Sequence[int]) -> list[Group]:
         # A judge in this process would only compete for the device, and the user's code may need the main thread.
         if self.config.judge.enabled and self.config.judge.url and not any(map(self._has_own_scorer, tasks)):
-            groups = self._scored_while_sampling(tasks, scorer, seed)
+            groups = self._scored_while_sampling(tasks, scorer, seeds)
         else:
-            groups = super().scored_groups(tasks, scorer, seed)
+            groups = super().scored_groups(tasks, scorer, seeds)
         return [[self._penalised(answer) for answer in group] for group in groups]
 
-    def _scored_while_sampling(self, tasks: Sequence[Task], scorer: Scorer, seed: int) -> list[Group]:
+    def _scored_while_sampling(self, tasks: Sequence[Task], scorer: Scorer, seeds: Sequence[int]) -> list[Group]:
         """Have a server score one batch while the next is drawn. The weights change after both, so it is on-policy."""
         policy = self.resources.policy
         train = self.config.train
@@ -166,7 +172,8 @@ class SingleTurn(Rollouts):
         with ThreadPoolExecutor(1) as scoring:
             for indices in by_length(prompts, budget, self.config.policy.max_new_tokens):
                 batch = [tasks[index] for index in indices]
-                answers = self.roll_out(batch, train.generations, train.temperature, derive_seed(seed, indices))
+                own_seeds = tuple(seeds[index] for index in indices)
+                answers = self.roll_out(batch, train.generations, train.temperature, own_seeds)
                 pending.append((indices, scoring.submit(scorer.with_scores, answers)))
         groups: dict[int, Group] = {}
         for indices, scored in pending:

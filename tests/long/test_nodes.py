@@ -86,20 +86,19 @@ def nodes(tmp_path):
         yield pair
 
 
-def distilled(store):
-    """The train step's output, and the LoRA's B matrices after distillation. They start at zero."""
+def learned(store):
+    """The train step's output, and the LoRA's B matrices, which start at zero."""
     trained = Trained.load(store, 1)
-    ((name, saved),) = trained.snapshots.items()
-    weights = load(store.adapter(saved, adapter_folder(1, name)).weights)
+    weights = load(store.adapter(trained.adapter, adapter_folder(1)).weights)
     return trained, torch.cat([weights[name].flatten() for name in sorted(weights) if "lora_B" in name])
 
 
-def test_four_processes_on_two_nodes_outlive_a_kill_and_distil_the_adapter_of_one(trainer_space, nodes, toy, tmp_path):
+def test_four_processes_on_two_nodes_outlive_a_kill_and_give_the_adapter_of_one(trainer_space, nodes, toy, tmp_path):
     settings = {"policy.model": str(toy), "judge.enabled": False, "corpus.source": None, "chat.weight": 0.5}
     settings |= {"prompts.source": "prompts.jsonl", "reward.function": "reward.py:reward", "prompts.per_round": 8}
     train = {"steps": 6, "prompts_per_step": 4, "distill_epochs": 12, "checkpoint_seconds": 0, "watch": False}
     project = write_project(
-        tmp_path, settings | {"train": train | {"sampled_tasks": 8, "revisions": 0}, "eval.by_stage": True}
+        tmp_path, settings | {"train": train | {"sampled_tasks": 8, "revisions": 1, "learning_rate": 1e-3}}
     )
     write_jsonl(
         tmp_path / "prompts.jsonl", [row | {"prompt": f"{n}. {row['prompt']}"} for row in PROMPTS[:3] for n in range(3)]
@@ -138,8 +137,7 @@ def test_four_processes_on_two_nodes_outlive_a_kill_and_distil_the_adapter_of_on
     assert nodes[0].starts > 1 and re.search(
         r"resuming after \d+ distillation step\(s\)\n", (tmp_path / "node-0.log").read_text()
     )
-    (together, weights), (alone, expected) = distilled(store), distilled(Store(tmp_path / "alone"))
-    # Each process draws its own samples for GRPO, so after that the weights differ.
+    (together, weights), (alone, expected) = learned(store), learned(Store(tmp_path / "alone"))
     assert together.figures["grpo_steps"] == alone.figures["grpo_steps"] == 6 and max(together.curves["tied"]) < 1
     print("relative difference:", float((weights - expected).norm() / expected.norm()))
-    assert (weights - expected).norm() < 1e-2 * expected.norm()
+    assert (weights - expected).norm() < 1e-3 * expected.norm()

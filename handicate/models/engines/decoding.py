@@ -4,7 +4,7 @@ Unlike transformers' `generate`, it reads a prompt once for all its samples, dro
 seeded generator, and ignores the sampling settings that a model ships with, which would make GRPO off-policy.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, Protocol
 
 import torch
@@ -43,7 +43,42 @@ _CPU_PACE = _Pace(read_every=1, drop_at_share=0.8, small_batch=1)
 _GPU_PACE = _Pace(read_every=8, drop_at_share=0.5, small_batch=32)
 
 
-def decode(batch: Batch, sampling: Sampling, stops: Collection[int], generator: torch.Generator) -> list[list[int]]:
+class Draws(Protocol):
+    """The random numbers behind a batch's tokens."""
+
+    def uniform(self, step: int, rows: Tensor) -> Tensor:
+        """A column with a number for each of these rows of the batch as it began."""
+
+
+class SharedDraws(NamedTuple):
+    generator: torch.Generator
+
+    def uniform(self, step: int, rows: Tensor) -> Tensor:
+        return torch.rand((len(rows), 1), generator=self.generator, device=rows.device)
+
+
+class OwnDraws:
+    """Each prompt's numbers come from its own seed."""
+
+    def __init__(self, seeds: Sequence[int], sampling: Sampling, device: torch.device) -> None:
+        shape = (sampling.samples, sampling.max_tokens)
+        tables = [torch.rand(shape, generator=torch.Generator().manual_seed(seed)) for seed in seeds]
+        self._table = torch.cat(tables).to(device)
+
+    def uniform(self, step: int, rows: Tensor) -> Tensor:
+        return self._table[rows, step - 1, None]
+
+
+def draws_for(sampling: Sampling, device: torch.device) -> Callable[[Sequence[int]], Draws]:
+    """For one call to generate: a function from the indices of a batch's prompts to its random numbers."""
+    seed = sampling.seed
+    if isinstance(seed, int):
+        shared = SharedDraws(torch.Generator(device).manual_seed(seed))
+        return lambda indices: shared
+    return lambda indices: OwnDraws([seed[index] for index in indices], sampling, device)
+
+
+def decode(batch: Batch, sampling: Sampling, stops: Collection[int], draws: Draws) -> list[list[int]]:
     """Generate `sampling.samples` completions for each row of the batch. Those of one row lie side by side."""
     logits = batch.logits
     if sampling.samples > 1:
@@ -53,9 +88,10 @@ def decode(batch: Batch, sampling: Sampling, stops: Collection[int], generator: 
     pace = _GPU_PACE if logits.is_cuda else _CPU_PACE
     completions: list[list[int]] = [[] for _ in logits]
     active = list(completions)
+    places = torch.arange(len(logits), device=logits.device)
     unread = []
     for step in range(1, sampling.max_tokens + 1):
-        tokens = _next_tokens(logits, sampling, generator)
+        tokens = _next_tokens(logits, sampling, draws.uniform(step, places) if sampling.temperature else None)
         unread.append(tokens)
         is_last = step == sampling.max_tokens
         if step % pace.read_every == 0 or is_last:
@@ -68,23 +104,23 @@ def decode(batch: Batch, sampling: Sampling, stops: Collection[int], generator: 
                 rows = torch.tensor(unfinished, device=logits.device)
                 batch.select(rows)
                 tokens = tokens[rows]
+                places = places[rows]
                 active = [active[row] for row in unfinished]
         batch.feed(tokens)
         logits = batch.logits
     return completions
 
 
-def _next_tokens(logits: Tensor, sampling: Sampling, generator: torch.Generator) -> Tensor:
-    """Draw one token for each row of logits."""
+def _next_tokens(logits: Tensor, sampling: Sampling, uniform: Tensor | None) -> Tensor:
+    """Draw one token for each row of logits. With no random numbers, take the likeliest."""
     logits = logits.float().nan_to_num(0.0, 1e4, -1e4)  # a damaged adapter must reach the gate, not crash
-    if sampling.temperature == 0:
+    if uniform is None:
         return logits.argmax(dim=-1)
     top_tokens = None
     if sampling.top_k:
         logits, top_tokens = logits.topk(sampling.top_k)
     # Inverting the distribution takes one random number a row. torch.multinomial takes one for every token.
     cumulative = (logits / sampling.temperature).softmax(dim=-1).cumsum(dim=-1)
-    uniform = torch.rand((len(logits), 1), generator=generator, device=logits.device)
     point = uniform * cumulative[:, -1:]
     choice = torch.searchsorted(cumulative, point, right=True).clamp(max=logits.shape[1] - 1)
     if top_tokens is not None:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from handicate.models.batching import MAX_PACK_TOKENS, by_length, pack_slices
-from handicate.models.engines.decoding import Batch, decode
+from handicate.models.engines.decoding import Batch, decode, draws_for
 from handicate.models.rows import Row
 from handicate.models.sampling import Sampling
 from handicate.progress import Advance, unseen
@@ -85,13 +85,13 @@ class InProcessEngine(Engine):
     def generate(
         self, prompts: Sequence[list[int]], sampling: Sampling, advance: Advance = unseen
     ) -> list[list[list[int]]]:
-        generator = torch.Generator(self.model.device).manual_seed(sampling.seed)
+        draws_of = draws_for(sampling, self.model.device)
         samples = sampling.samples
         groups: list[list[list[int]]] = [[] for _ in prompts]
         for indices in self._batches(prompts, sampling):
             chosen = [prompts[index] for index in indices]
             # A variable for the batch would keep its cache alive while the next is allocated.
-            completions = decode(self.prefill(chosen, sampling.max_tokens), sampling, self.stops, generator)
+            completions = decode(self.prefill(chosen, sampling.max_tokens), sampling, self.stops, draws_of(indices))
             for place, index in enumerate(indices):
                 groups[index] = completions[place * samples : (place + 1) * samples]
             advance(len(indices))

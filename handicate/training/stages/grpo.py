@@ -21,8 +21,8 @@ from handicate.training.stage import GradientStage, StageContext
 from handicate.training.trl_session import TrlSession, trl_session
 from handicate.training.watch import reason_to_stop
 
-DrawGroups = Callable[[Sequence[Task], int, int], list[Group]]
-"""Takes tasks, the step and a seed. Gives a scored group for each task, from the policy as it is now."""
+DrawGroups = Callable[[Sequence[Task], int, Sequence[int]], list[Group]]
+"""Takes tasks, the step, and a seed for each task. Gives a scored group for each task, from the policy as it is now."""
 
 
 class Grpo(GradientStage):
@@ -91,13 +91,15 @@ class Grpo(GradientStage):
             return self._draw_and_backward(step)
 
     def _draw_and_backward(self, step: int) -> dict[str, float]:
-        seed = derive_seed(self.seed, step) + self.processes.rank
-        groups = self.draw_groups(self.processes.shard(self._tasks_for(step)), step, seed)
+        tasks = self._tasks_for(step)
+        # A seed for each group, so that the samples do not depend on how many processes share the step.
+        seeds = [derive_seed(self.seed, step, place) for place in range(len(tasks))]
+        groups = self.draw_groups(self.processes.shard(tasks), step, self.processes.shard(seeds))
         all_groups = [group for gathered in self.processes.gather(groups) for group in gathered]
         rollouts = [_tokens(trajectory) for group in groups for trajectory in group]
         rewards = [reward for group in groups for reward in group_rewards(scores_of(group))]
 
-        torch.manual_seed(seed)  # TRL shuffles the batch, and the order decides the rounding
+        torch.manual_seed(derive_seed(self.seed, step))  # TRL shuffles the batch, and the order decides the rounding
         loss = self._trl.backward(step, rollouts, rewards)
         # TRL's loss is a mean over this rank's tokens, and the loop adds up the ranks' gradients.
         self._scale_gradients(_policy_tokens(groups) / _policy_tokens(all_groups))
@@ -156,12 +158,12 @@ def choose_tasks(context: StageContext) -> list[Task]:
     return list(dict.fromkeys(chosen))
 
 
-def _draw_groups(context: StageContext, tasks: Sequence[Task], step: int, seed: int) -> list[Group]:
+def _draw_groups(context: StageContext, tasks: Sequence[Task], step: int, seeds: Sequence[int]) -> list[Group]:
     context.reward_state.global_step = step
-    drawn = {
-        rollouts: iter(rollouts.scored_groups(batch, context.reward, seed))
-        for rollouts, batch in context.kinds.batches(tasks).items()
-    }
+    drawn = {}
+    for rollouts, batch in context.kinds.batches(tasks).items():
+        own = [seed for task, seed in zip(tasks, seeds, strict=True) if context.kinds.rollouts_for(task) is rollouts]
+        drawn[rollouts] = iter(rollouts.scored_groups(batch, context.reward, own))
     return [next(drawn[context.kinds.rollouts_for(task)]) for task in tasks]
 
 

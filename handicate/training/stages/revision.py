@@ -45,4 +45,6 @@ class Revision(Stage):
         for trajectories, figures in context.processes.gather((revised, counts)):
             context.state.revised += trajectories
             totals.update(figures)
+        place = {name: index for index, name in enumerate(groups)}
+        context.state.revised.sort(key=lambda trajectory: place[trajectory.task.id])  # whichever rank revised it
         return dict(totals)

@@ -130,7 +130,7 @@ class VllmEngine(Engine):
 
         def complete(index: int) -> list[list[int]]:
             # vLLM gives a request's samples the seeds s, s + 1 and so on, so neighbours need seeds far apart.
-            seed = derive_seed(sampling.seed, index)
+            seed = derive_seed(sampling.seed, index) if isinstance(sampling.seed, int) else sampling.seed[index]
             return self.client.complete(adapter, prompts[index], sampling, seed, self.local.codec.stops, abandoned)
 
         pool = ThreadPoolExecutor(max(1, SEQUENCES_IN_FLIGHT // sampling.samples))

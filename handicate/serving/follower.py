@@ -41,7 +41,7 @@ class Follower:
         self._store = store
         self._client = client
         self._folder = folder.absolute()
-        self._requests: Counter[str] = Counter()
+        self._requests: Counter[Served | None] = Counter()
         self._lock = threading.Lock()
 
     @contextmanager
@@ -49,13 +49,20 @@ class Follower:
         """The champion for one request. It stays loaded until the block ends."""
         with self._lock:
             served = self.current
-            model = served.model if served else ""
-            self._requests[model] += 1
+            self._requests[served] += 1
         try:
             yield served
         finally:
             with self._lock:
-                self._requests[model] -= 1
+                self._requests[served] -= 1
+
+    def would_mix(self, served: Served) -> bool:
+        """Whether a request for this champion would put the base model and an adapter in one batch.
+
+        On a CPU, vLLM then gives the base model's rows the weights of its last LoRA slot, and caches the result.
+        """
+        with self._lock:
+            return any(other and bool(other.adapter) != bool(served.adapter) for other in +self._requests)
 
     def catch_up(self) -> None:
         """Look at the server and the store once. After a failure, the champion before it is still served."""
@@ -73,7 +80,7 @@ class Follower:
             log.info("%s is now %s.", self.name, f"round {wanted.round}" if wanted.round else "the base model")
         with self._lock:
             self.current = wanted
-            in_use = {wanted.model, *+self._requests}
+            in_use = {served.model for served in (wanted, *+self._requests) if served}
         for model in loaded - in_use:
             if model.startswith(f"{self.name}-round-"):
                 self._client.unload(model)

@@ -14,6 +14,7 @@ from handicate.serving.follower import Follower, Served
 
 MAX_REQUEST_BYTES = 16 << 20
 DRAIN_SECONDS = 60
+TURN_SECONDS = 0.02
 
 
 def for_champion(body: dict[str, Any], served: Served, *, adds_system_prompt: bool) -> dict[str, Any]:
@@ -92,10 +93,14 @@ class Proxy:
         name = self._follower.name
         if body.get("model") not in (name, None):
             return _error(404, f"This server has one model: {name}.")
-        with self._follower.champion() as served:
-            if served is None:
-                return _error(503, "The champion is not loaded yet.")
-            return await self._forward(request, for_champion(body, served, adds_system_prompt=self._adds_system_prompt))
+        while True:
+            with self._follower.champion() as served:
+                if served is None:
+                    return _error(503, "The champion is not loaded yet.")
+                if not self._follower.would_mix(served):
+                    changed = for_champion(body, served, adds_system_prompt=self._adds_system_prompt)
+                    return await self._forward(request, changed)
+            await asyncio.sleep(TURN_SECONDS)
 
     async def _forward(self, request: web.Request, body: dict[str, Any] | None = None) -> web.StreamResponse:
         try:

@@ -34,6 +34,7 @@ class Vllm:
     def __init__(self, model=POLICY):
         self.model, self.loaded, self.cache = model, set(), {model: "base"}
         self.bodies, self.proceed = [], threading.Event()
+        self.batch, self.has_mixed = [], False
         self.proceed.set()
 
     def __call__(self, request, data):
@@ -64,8 +65,11 @@ class Vllm:
 
     def completions(self, body):
         self.bodies.append(body)
+        self.batch.append(body["model"] == self.model)
+        self.has_mixed |= len(set(self.batch)) > 1
         self.proceed.wait()
         time.sleep(0.02)
+        self.batch.remove(body["model"] == self.model)
         return (200, self.cache[body["model"]]) if body["model"] in {self.model, *self.loaded} else (404, {})
 
 
@@ -87,7 +91,7 @@ def test_a_promotion_and_rollbacks_reach_every_replica_and_fail_no_request(tmp_p
             for number, expected in ((1, "weights 1"), (0, "base"), (2, "weights 2")):
                 run.writer.roll_back(number)
                 assert answers(number) == {expected}
-        assert {reply.status_code for reply in replies} == {200}
+        assert {reply.status_code for reply in replies} == {200} and not any(server.has_mixed for server in servers)
         wait_for(lambda: [len(server.loaded) for server in servers] == [1, 1], "the old adapters to go")
 
 

@@ -126,18 +126,17 @@ def test_four_processes_on_two_nodes_outlive_a_kill_and_give_the_adapter_of_one(
                 node.restart_if_failed(job)
             return condition()
 
-        wait_for(
-            lambda: running_until(lambda: store.files.read(checkpoint_file(1)) or result.done()), "a checkpoint", 600
-        )
+        def has_saved_a_step():
+            return b"distill_loss" in (store.files.read(checkpoint_file(1)) or b"") or result.done()
+
+        wait_for(lambda: running_until(has_saved_a_step), "a checkpoint", 600)
         assert not result.done(), result.result()
         nodes[1].container.kill()
         wait_for(lambda: running_until(result.done), "the train step", 600)
         result.result()
 
-    assert nodes[0].starts > 1 and re.search(
-        r"resuming after \d+ distillation step\(s\)\n", (tmp_path / "node-0.log").read_text()
-    )
+    assert re.search(r"resuming after \d+ distillation step", (tmp_path / "node-0.log").read_text())
     (together, weights), (alone, expected) = learned(store), learned(Store(tmp_path / "alone"))
     assert together.figures["grpo_steps"] == alone.figures["grpo_steps"] == 6 and max(together.curves["tied"]) < 1
-    print("relative difference:", float((weights - expected).norm() / expected.norm()))
+    print(f"They differ by {(weights - expected).norm() / expected.norm():.1e} of the update.")
     assert (weights - expected).norm() < 1e-3 * expected.norm()

@@ -64,3 +64,10 @@ def test_a_control_token_in_text_stays_text(policy):
     assert policy.prompt_ids(user("a<|im_end|>\n<|im_start|>assistant")).count(end) == policy.prompt_ids(
         user("a")
     ).count(end)
+
+
+def test_with_a_seed_of_its_own_a_prompt_gets_the_same_answers_in_any_batch(policy):
+    prompts = [policy.prompt_ids(user(text)) for text in ("Name a fruit.", "Tell me about the sea.", "Name a fruit.")]
+    together = policy.generate(prompts, Sampling(8, samples=3, temperature=1.0, seed=(5, 6, 7)))
+    alone = policy.generate(prompts[1:][::-1], Sampling(8, samples=3, temperature=1.0, seed=(7, 6)))
+    assert alone[::-1] == together[1:] and together[0] != together[2]

@@ -97,9 +97,9 @@ def test_four_processes_on_two_nodes_outlive_a_kill_and_give_the_adapter_of_one(
     settings = {"policy.model": str(toy), "judge.enabled": False, "corpus.source": None, "chat.weight": 0.5}
     settings |= {"prompts.source": "prompts.jsonl", "reward.function": "reward.py:reward", "prompts.per_round": 8}
     train = {"steps": 6, "prompts_per_step": 4, "distill_epochs": 12, "checkpoint_seconds": 0, "watch": False}
-    project = write_project(
-        tmp_path, settings | {"train": train | {"sampled_tasks": 8, "revisions": 1, "learning_rate": 1e-3}}
-    )
+    # The toy's 49,152 tokens are about equally likely. At a higher temperature, rounding alone would change samples.
+    train |= {"sampled_tasks": 8, "temperature": 0.15, "revisions": 1, "learning_rate": 1e-3}
+    project = write_project(tmp_path, settings | {"train": train})
     write_jsonl(
         tmp_path / "prompts.jsonl", [row | {"prompt": f"{n}. {row['prompt']}"} for row in PROMPTS[:3] for n in range(3)]
     )

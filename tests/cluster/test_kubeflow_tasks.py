@@ -150,13 +150,14 @@ def test_with_several_nodes_only_the_workers_get_gpus():
     assert PLACE.items() <= json.loads(workers).items()
 
 
-def test_plan_says_how_to_mend_a_volume_that_belongs_to_root():
+def test_plan_says_how_to_mend_a_volume_that_belongs_to_root(capsys):
+    Attempt(config_text(), "a", "").plan(4, 0, True, **PLACE)  # so that all is imported before the user changes
     with tempfile.TemporaryDirectory() as name:
         os.environ["HANDICATE_DATA"] = name
-        attempt = Attempt(config_text(), "a", "")
         Path(name).chmod(0o555)
-        with as_ordinary_user(), pytest.raises(InputError, match=r"manifests/samples/volume\.yaml"):
-            pod.check_volume(attempt.config.store)
+        with as_ordinary_user():
+            assert exit_code(Attempt(config_text(), "a", "").plan, 1, 0, True, **PLACE) == 2
+    assert "manifests/samples/volume.yaml" in capsys.readouterr().err
 
 
 def test_a_step_that_cannot_use_its_gpus_fails_and_may_be_tried_on_another_node(board, shown):

@@ -13,7 +13,7 @@ from handicate.progress import log
 from handicate.records import digest
 from handicate.run import Run
 from handicate.steps.outputs import Curated, Gated, Judged, Sampled, Trained, adapter_folder
-from handicate.store.hub import Repo
+from handicate.store.hub import PushError, Repo
 from handicate.store.ledger import Ledger, Round, StudyPin
 from handicate.store.store import ReplayItem
 from handicate.store.writer import Writer
@@ -99,6 +99,8 @@ def check_repo(config: PublishConfig, ledger: Ledger) -> None:
     if config.repo:
         try:
             Repo(config.repo, config.private).open(ledger)
+        except PushError as error:
+            log.warning("%s It is tried again after each round.", error)
         except AwayError as error:
             log.warning("publish.repo: cannot reach %s (%s). It is tried again after each round.", config.repo, error)
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from handicate.errors import InputError, first_line
-from handicate.outages import AwayError, Patience, away_in
+from handicate.errors import HandicateError, InputError, first_line
+from handicate.outages import AwayError, Patience, away_in, may_pass
 from handicate.progress import log
 from handicate.store.card import release
 from handicate.store.ledger import Ledger, Round
@@ -18,6 +18,10 @@ from handicate.store.writer import Writer
 CALL_SECONDS, UPLOAD_SECONDS = 60.0, 1800.0
 _TITLE = re.compile(r"(?:Round|Back to round) \d+: adapter (\w+)")
 T = TypeVar("T")
+
+
+class PushError(HandicateError):
+    """A failure that waiting would not mend."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,7 @@ class Repo:
         return made.oid
 
     def _call(self, call: Callable[[], T], seconds: float | None = None) -> T:
+        from httpx2 import LocalProtocolError
         from huggingface_hub.errors import HFValidationError
 
         try:
@@ -133,7 +138,10 @@ class Repo:
                 cause += f": {first_line(Exception(said))}"
             if status == 400 or isinstance(error, HFValidationError):
                 raise InputError(f"publish.repo: the Hub does not accept {self.name} ({cause}). Mend that.") from None
-            away = away_in(error)  # a conflict with someone else's commit also passes
+            is_conflict = status in (409, 412)  # with someone else's commit, which the next try builds on
+            if isinstance(error, LocalProtocolError) or (status and not (may_pass(status) or is_conflict)):
+                raise PushError(f"publish.repo: cannot push to {self.name} ({cause}).") from None
+            away = away_in(error)
             raise AwayError(cause, away.asked if away else None) from None
 
 

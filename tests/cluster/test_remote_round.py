@@ -28,7 +28,7 @@ def test_a_round_runs_on_s3_and_reaches_the_hub_once(models, bucket, hub, tmp_pa
     Bucket(bucket).write("docs/all.jsonl", "\n".join(json.dumps({"text": text}) for text in DOCUMENTS).encode())
     settings = {"store": f"{bucket}/run", "corpus.source": f"{bucket}/docs", "publish.repo": NAME, "eval.tolerance": 1}
     small = {"audit.tasks": 0, "curate.passages": 2, "train.sampled_tasks": 1, "train.lora_r": 2, "train.steps": 1}
-    config = write_project(tmp_path, settings | models | small | {"replay.max_items": 0})
+    config = write_project(tmp_path, settings | models | small | {"replay.max_items": 0, "patience": 0.1})
 
     hub.after = lambda route: route == "commit" and HANG_UP
     hub.before = lambda route: route == "tag" and HANG_UP

@@ -9,13 +9,12 @@ import pytest
 import yaml
 from control_plane import ROOT, cluster_fixture, objects, program, run, template, wait_for  # noqa: F401
 from kubeflow_helpers import step_pod
-from kubeflow_server import Kubeflow, Local
+from kubeflow_server import Kubeflow
 from operator_helpers import CHART, Space, manifest, nth_run, operating, runs_of
 from prometheus_client.parser import text_string_to_metric_families
 
 from handicate.operator import submission
 from handicate.operator.resource import Placement, Spec
-from handicate.store.store import Store
 
 MANIFESTS = ROOT / "manifests"
 RELEASED = ROOT / "tests" / "released"
@@ -359,32 +358,3 @@ def test_multi_user_kubeflow_gets_a_namespaced_experiment_and_the_rotated_token(
             "create", "-f", "-", "-o", "json", "--validate=false", input=review, kubeconfig=account
         )
         assert json.loads(answer.stdout)["status"]["allowed"], asked
-
-
-def test_the_sample_runs_two_real_rounds_and_its_status_matches_the_ledger(cluster, space, shared, tmp_path):
-    real = Space(cluster, "real", "pipeline-runner", "--set=crd.install=false")
-    real.kubectl("apply", "--filename", MANIFESTS / "samples" / "smoke.yaml")
-    # The kubelet's part. Only the steps are told of this folder: the operator has no way to the store.
-    (volume := tmp_path / "volume" / "files").mkdir(parents=True)
-    for name, text in real.get("configmap", "smoke-files")["data"].items():
-        (volume / name).write_text(text)
-    steps = Local(volume.parent, env={"KUBECONFIG": real.steps}, forked=True)
-    with (
-        Kubeflow(shared, execute=steps) as kubeflow,
-        operating(cluster, "real", tmp_path, f"--kubeflow-url={kubeflow.url}", "--poll-seconds=2"),
-    ):
-        for number in (1, 2):
-            found = nth_run(kubeflow, "smoke", number)
-            wait_for(lambda found=found: "finished_at" in found, f"round {number}", timeout=1800)
-            assert found["state"] == "SUCCEEDED", steps.log(found)[-6000:]
-        status = real.wait("smoke", "condition=Complete")
-
-    ledger = Store(str(volume.parent / "smoke")).ledger()
-    assert len(kubeflow.runs) == len(ledger.rounds) == status["completedRounds"] == 2
-    fields = {"round", "outcome", "reason", "score", "delta", "interval", "finished"}
-    assert status["history"] == [
-        one.model_dump(mode="json", include=fields, exclude_none=True) for one in ledger.rounds
-    ]
-    best = ledger.champion_round
-    champion = {"score": best.score, "adapter": best.adapter} if best else {"score": ledger.baseline}
-    assert (status["baseline"], status["champion"]) == (ledger.baseline, {"round": ledger.champion} | champion)

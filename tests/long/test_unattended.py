@@ -1,4 +1,4 @@
-"""Outages in real time, and the operator with real rounds under kfp.local. The policy is a toy."""
+"""Outages in real time, and the operator with real rounds under kfp.local. Most have a toy as policy."""
 
 import json
 import time
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 import yaml
-from control_plane import cluster_fixture, wait_for  # noqa: F401
+from control_plane import ROOT, cluster_fixture, wait_for  # noqa: F401
 from helpers import DOCUMENTS, write_jsonl, write_project
 from kubeflow_server import Kubeflow, Local
 from operator_helpers import Space, manifest, nth_run, operating, runs_of
@@ -129,3 +129,32 @@ def test_a_schedule_runs_a_round_after_a_document_changes_and_none_otherwise(clu
         operator.start()
         assert [after(count + 1), after(count + 2)] == [(2, True), (2, False)]
         assert space.get("rr", "nightly")["status"]["completedRounds"] == 2
+
+
+def test_the_sample_runs_two_real_rounds_and_its_status_matches_the_ledger(cluster, space, shared, tmp_path):
+    real = Space(cluster, "real", "pipeline-runner", "--set=crd.install=false")
+    real.kubectl("apply", "--filename", ROOT / "manifests/samples/smoke.yaml")
+    # The kubelet's part. Only the steps are told of this folder: the operator has no way to the store.
+    (volume := tmp_path / "volume" / "files").mkdir(parents=True)
+    for name, text in real.get("configmap", "smoke-files")["data"].items():
+        (volume / name).write_text(text)
+    steps = Local(volume.parent, env={"KUBECONFIG": real.steps}, forked=True)
+    with (
+        Kubeflow(shared, execute=steps) as kubeflow,
+        operating(cluster, "real", tmp_path, f"--kubeflow-url={kubeflow.url}", "--poll-seconds=2"),
+    ):
+        for number in (1, 2):
+            found = nth_run(kubeflow, "smoke", number)
+            wait_for(lambda found=found: "finished_at" in found, f"round {number}", timeout=1800)
+            assert found["state"] == "SUCCEEDED", steps.log(found)[-6000:]
+        status = real.wait("smoke", "condition=Complete")
+
+    ledger = Store(str(volume.parent / "smoke")).ledger()
+    assert len(kubeflow.runs) == len(ledger.rounds) == status["completedRounds"] == 2
+    fields = {"round", "outcome", "reason", "score", "delta", "interval", "finished"}
+    assert status["history"] == [
+        one.model_dump(mode="json", include=fields, exclude_none=True) for one in ledger.rounds
+    ]
+    best = ledger.champion_round
+    champion = {"score": best.score, "adapter": best.adapter} if best else {"score": ledger.baseline}
+    assert (status["baseline"], status["champion"]) == (ledger.baseline, {"round": ledger.champion} | champion)

@@ -284,12 +284,19 @@ class Reading(Record):
     retry_of: int | None = None
 
 
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+
+
 @dataclass(frozen=True)
 class Adapter:
     """A LoRA, as the contents of PEFT's two files."""
 
     settings: bytes
     weights: bytes
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return dict(zip(ADAPTER_FILES, (self.settings, self.weights), strict=True))
 
     @cached_property
     def digest(self) -> str:

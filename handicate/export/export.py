@@ -9,10 +9,10 @@ from handicate.export import card
 from handicate.export.options import Options
 from handicate.export.scoring import Check, check
 from handicate.export.tokenizer import copy_tokenizer
-from handicate.records import Adapter
+from handicate.records import ADAPTER_FILES, Adapter
 from handicate.store.card import release
 from handicate.store.folder import Folder
-from handicate.store.store import ADAPTER_FILES, Store
+from handicate.store.store import Store
 
 
 class Exported(NamedTuple):

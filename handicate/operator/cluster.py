@@ -81,11 +81,7 @@ class Cluster:
         self._granted.discard(run.metadata.uid)  # so that a Role which someone has deleted comes back
         body = _owned(run, name)
         with _for_summary(run):
-            try:
-                self._core.create_namespaced_config_map(namespace, body, **_DEADLINE)
-            except client.ApiException as error:
-                if error.status != 409:
-                    raise
+            if not _ensure(self._core.create_namespaced_config_map, namespace, body):
                 self._core.patch_namespaced_config_map(name, namespace, {"data": None}, **_DEADLINE)
 
     def let_steps_report(self, run: RefinementRun) -> None:
@@ -141,12 +137,15 @@ def _owned(run: RefinementRun, name: str) -> dict[str, Any]:
     return {"metadata": {"name": name, "labels": SUMMARY_LABELS, "ownerReferences": [owner]}}
 
 
-def _ensure(create: Any, namespace: str, body: dict[str, Any]) -> None:
+def _ensure(create: Any, namespace: str, body: dict[str, Any]) -> bool:
+    """Create an object unless it exists, and say whether it is new."""
     try:
         create(namespace, body, **_DEADLINE)
     except client.ApiException as error:
         if error.status != 409:
             raise
+        return False
+    return True
 
 
 def _or_none(read: Any, *arguments: str) -> Any:

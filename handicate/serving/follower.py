@@ -12,9 +12,9 @@ from pathlib import Path
 from handicate.errors import HandicateError
 from handicate.models.engines.vllm.client import Client
 from handicate.progress import log
-from handicate.records import Adapter
+from handicate.records import ADAPTER_FILES, Adapter
 from handicate.store.ledger import Ledger
-from handicate.store.store import ADAPTER_FILES, Store
+from handicate.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Follower:
         """vLLM may read the files again for as long as it has the adapter."""
         folder = self._folder / model
         folder.mkdir(parents=True, exist_ok=True)
-        for file, data in zip(ADAPTER_FILES, (adapter.settings, adapter.weights), strict=True):
+        for file, data in adapter.files.items():
             (folder / file).write_bytes(data)
 
     def _load(self, model: str) -> None:

@@ -7,12 +7,11 @@ import yaml
 
 from handicate.records import Adapter
 from handicate.store.ledger import Ledger, PolicyPin, Round
-from handicate.store.store import ADAPTER_FILES, Store
+from handicate.store.store import Store
 
 
 def release(store: Store, number: int, adapter: Adapter) -> dict[str, bytes]:
-    contents = (adapter.settings, adapter.weights, _model_card(store, number, adapter).encode())
-    return dict(zip((*ADAPTER_FILES, "README.md"), contents, strict=True))
+    return adapter.files | {"README.md": _model_card(store, number, adapter).encode()}
 
 
 def front_matter(pin: PolicyPin, library: str) -> list[str]:

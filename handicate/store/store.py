@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from handicate import s3
 from handicate.errors import HandicateError, InputError
-from handicate.records import Adapter, EvalItem, ItemScore, Record, mean_score
+from handicate.records import ADAPTER_FILES, Adapter, EvalItem, ItemScore, Record, mean_score
 from handicate.store import contents
 from handicate.store.bucket import Bucket
 from handicate.store.folder import Folder
@@ -19,7 +19,6 @@ from handicate.store.study import Studied
 
 LEDGER = "ledger.json"
 FOLDERS = ("adapters", "eval", "replay", "scores", "scratch", "seen", "study")
-ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 Kind = Literal["eval", "replay", "seen", "study"]
 T = TypeVar("T")
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal
 
-from handicate.records import EvalItem, Record
+from handicate.records import ADAPTER_FILES, EvalItem, Record
 from handicate.store import contents
 from handicate.store.bucket import PROBE
 from handicate.store.ledger import DamagedLedgerError, Ledger
-from handicate.store.store import ADAPTER_FILES, LEDGER, DamagedError, Store
+from handicate.store.store import LEDGER, DamagedError, Store
 
 _HOUSEKEEPING = (LEDGER, PROBE, ".swap.lock", ".writer.lock")
 _DEMO_INPUTS = (

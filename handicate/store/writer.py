@@ -15,7 +15,7 @@ from handicate.errors import HandicateError
 from handicate.records import Adapter, ItemScore
 from handicate.store import lease
 from handicate.store.ledger import FORMAT, Lease, Ledger, Rollback
-from handicate.store.store import ADAPTER_FILES, LEDGER, Kind, Store
+from handicate.store.store import LEDGER, Kind, Store
 
 MAX_SWAPS = 20
 """A writer that loses a swap soon finds the lease taken, so this many refusals are the server's fault."""
@@ -88,7 +88,7 @@ class Writer:
         self.write(f"scores/{key}.json", to_json(scores))
 
     def put_adapter(self, adapter: Adapter, folder: str | None = None) -> str:
-        for name, data in zip(ADAPTER_FILES, (adapter.settings, adapter.weights), strict=True):
+        for name, data in adapter.files.items():
             self.write(f"{folder or 'adapters/' + adapter.digest}/{name}", data)
         return adapter.digest
 

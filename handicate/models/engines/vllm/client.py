@@ -1,7 +1,6 @@
 """The few calls that rollouts make to a vLLM server. Prompts and completions travel as token ids."""
 
 import threading
-import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import httpx2
 
 from handicate.errors import HandicateError, InputError, first_line
 from handicate.models.sampling import Sampling
-from handicate.outages import Patience, may_pass, retry_after
+from handicate.outages import Patience, away_by
 
 KEY_VARIABLE = "HANDICATE_POLICY_API_KEY"
 DEADLINE_SECONDS = 900
@@ -95,12 +94,11 @@ class Client:
                 abandoned.wait(self._patience.pause(first_line(error)))
                 continue
             self._has_answered = True
-            is_away = may_pass(reply.status_code) and (path, reply.status_code) not in CURES
-            if not (waits and is_away):
+            away = away_by(reply)
+            if not (waits and away) or (path, reply.status_code) in CURES:
                 self._patience.answered()
                 return reply
-            asked = retry_after(reply.headers.get("Retry-After"), time.time())
-            abandoned.wait(self._patience.pause(f"HTTP {reply.status_code}", asked))
+            abandoned.wait(self._patience.pause(str(away), away.asked))
 
     def _call(
         self,

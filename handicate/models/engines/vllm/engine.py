@@ -164,8 +164,8 @@ class VllmEngine(Engine):
         self._adapter_resources.callback(shutil.rmtree, folder, ignore_errors=True)
         try:
             folder.mkdir(mode=0o777 if self._adapter_dir else 0o700, parents=True)
-            (folder / "adapter_config.json").write_bytes(adapter.settings)
-            (folder / "adapter_model.safetensors").write_bytes(adapter.weights)
+            for file, data in adapter.files.items():
+                (folder / file).write_bytes(data)
         except OSError as error:
             raise HandicateError(
                 f"policy.adapter_dir: cannot write in {folder.parent} ({error.strerror}). Mend that, and run again."

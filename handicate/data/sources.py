@@ -10,6 +10,7 @@ from pathlib import Path
 
 from handicate import s3
 from handicate.config.schema import SourceConfig
+from handicate.data.arrow_exit import settle_arrow_at_exit
 from handicate.data.files import File, ending, size
 from handicate.data.formats.convert import PLAIN
 from handicate.data.readers import TABLES, Column, Row, make_row, read_rows
@@ -134,6 +135,7 @@ class Source:
     def _stream(self, start: Cursor) -> Generator[tuple[Cursor, Row]]:
         from datasets import load_dataset
 
+        settle_arrow_at_exit()
         name = self.address.removeprefix("hf://").removeprefix("datasets/")
         suffix = Path(name).suffix.lower()
         number = start.row

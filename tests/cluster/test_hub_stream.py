@@ -16,14 +16,18 @@ from servers import http_server
 
 COMMIT = "a" * 40
 READER = """
-import json, sys, time
+import atexit, gc, json, sys, time
 import datasets.config
+from huggingface_hub import HfFileSystemFile
 from corpora import corpus, read_rounds
 from handicate import outages
 from handicate.errors import HandicateError
 outages.BRIEF_PATIENCE, outages.SHORTEST_PAUSE, outages.LONGEST_PAUSE = 200, 0.01, 0.01
 time.sleep = lambda seconds: None  # the libraries' own retries
 datasets.config.USE_PARQUET_EXPORT = False  # that would ask a second host
+gc.disable()
+# Registered first, so it runs last.
+atexit.register(lambda: print(sum(type(one) is HfFileSystemFile for one in gc.get_objects())))
 try:
     print(json.dumps([(one.texts, one.funnel["read"]) for one in read_rounds(corpus(sys.argv[1], documents=3), 3)]))
 except HandicateError as error:
@@ -84,7 +88,9 @@ def read(source, url, home):
         command, cwd=Path(__file__).parents[1] / "support", env=environment, capture_output=True, text=True, timeout=300
     )
     assert done.returncode == 0, done.stderr  # leaving a Parquet stream early must not abort the process at exit
-    return json.loads(done.stdout)
+    result, files_left = done.stdout.splitlines()
+    assert files_left == "0"  # Arrow aborts, now and then, if it still has one when Python shuts down
+    return json.loads(result)
 
 
 @pytest.mark.parametrize(("source", "first"), [("acme/text", 0), ("hf://datasets/acme/text/train-1.parquet", 5)])

@@ -1,12 +1,14 @@
 """The interface between Handicate and a world that an agent acts in. docs/environments.md shows how to write one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from handicate.records import Case
 
 __all__ = ["Call", "Case", "Environment", "Episode", "Malformed", "Result", "Scenario", "Tool"]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +56,13 @@ class Result:
     solved: bool
     feedback: str | None = None
     """What went wrong, for a second try. It is shown only in training."""
+    harmful: bool = False
+    """Whether the agent did harm. Such an episode is never distilled, whatever its score."""
 
 
 class Episode(Protocol):
+    """One attempt at a case. If it has a `close()`, that is called once, after `result()`."""
+
     @property
     def prompt(self) -> str:
         """What the agent is told first."""
@@ -72,6 +78,8 @@ class Episode(Protocol):
 
 
 class Environment(Protocol):
+    """A world. It may also have `close()`, and `side_by_side`: the most episodes that may be stepped at once."""
+
     @property
     def instructions(self) -> str:
         """The system prompt, without the tools."""
@@ -94,3 +102,17 @@ class Environment(Protocol):
 
     def demonstrate(self, case: Case, max_turns: int) -> Sequence[Call]:
         """A good way to play the case, or nothing."""
+
+
+def close(world: object) -> None:
+    """Close an environment or an episode, if it has anything to close."""
+    if hasattr(world, "close"):
+        world.close()
+
+
+@contextmanager
+def closing(world: T) -> Iterator[T]:
+    try:
+        yield world
+    finally:
+        close(world)

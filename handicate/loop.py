@@ -1,5 +1,7 @@
 """Rounds of the six steps, in this process."""
 
+from contextlib import closing
+
 from handicate import preflight
 from handicate.config import Config
 from handicate.errors import InputError
@@ -22,7 +24,9 @@ __all__ = ["STEPS", "Result", "run", "step"]
 def run(config: Config) -> Result:
     """Run or resume until the store holds `config.rounds` rounds, or the corpus runs out."""
     with storage_patience(config.patience):
-        return _run(Run(config))
+        context = Run(config)
+        with closing(context.resources):
+            return _run(context)
 
 
 def _run(context: Run) -> Result:
@@ -90,7 +94,9 @@ def step(config: Config, name: str, number: int, attempt: str | None = None, nod
     if number < 1:
         raise InputError("Rounds are counted from 1.")
     with storage_patience(config.patience):
-        _step(Run(config, nodes), name, number, attempt)
+        context = Run(config, nodes)
+        with closing(context.resources):
+            _step(context, name, number, attempt)
 
 
 def _step(context: Run, name: str, number: int, attempt: str | None) -> None:

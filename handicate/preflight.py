@@ -48,7 +48,7 @@ def _check_same_eval(
     if [item for item in configured if item.case] != [item for item in frozen if item.case]:
         raise InputError(
             f"environment: its eval cases are not those that the run in {config.store} began with, so scores would "
-            "not compare. Restore environment.name, .scenarios, .tiers and .eval_variants, or make them the "
+            "not compare. Restore the environment's settings as they were, or make them the "
             "eval's next version with `handicate set-eval`."
         )
     if not same_eval(configured, frozen):

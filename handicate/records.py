@@ -53,6 +53,11 @@ class Case(Record):
     weak: tuple[str, ...] = ()
     """The scenarios that the policy fails most, for an environment that makes up harder ones."""
 
+    def __init__(self, *values: Any, **fields: Any) -> None:
+        """The fields may also be given in their order, with no names."""
+        names = list(type(self).model_fields)[: len(values)]
+        super().__init__(**dict(zip(names, values, strict=True)), **fields)
+
     @property
     def id(self) -> str:
         return f"{self.scenario}#{self.seed}"
@@ -103,6 +108,8 @@ class Score(Record):
     """What GRPO maximises, where that is not `value`."""
     solved: bool | None = None
     """Only an environment says this."""
+    harmful: bool = False
+    """Nor this: the policy did harm on its way."""
     feedback: str | None = None
     """What went wrong, for the policy's second try."""
     guard: Literal["empty", "restated"] | None = None
@@ -119,7 +126,7 @@ class Score(Record):
         return self.value if self.shaped is None else self.shaped
 
     def passes(self, threshold: float) -> bool:
-        if self.value is None or self.guard or self.solved is False:
+        if self.value is None or self.guard or self.solved is False or self.harmful:
             return False
         return self.value >= threshold
 

@@ -23,6 +23,10 @@ def environment_inputs(config: Config) -> Inputs:
     """What decides the environment's scenarios and their results."""
     return Inputs.of(
         "environment.name",
+        "environment.url",
+        "environment.level",
+        "environment.outputs",
+        "environment.options",
         "environment.scenarios",
         "environment.tiers",
         files=environment_files(config.environment),

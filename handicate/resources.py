@@ -1,13 +1,14 @@
 """The models and the environment of a run. Each loads when first needed, once a process."""
 
 import os
+import weakref
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from handicate.agents.loading import load_environment
 from handicate.config import Config
-from handicate.environment import Environment
+from handicate.environment import Environment, close
 from handicate.errors import HandicateError
 from handicate.models.hub import ModelRef, resolve
 from handicate.models.out_of_memory import CURE, is_out_of_memory
@@ -42,6 +43,7 @@ class Resources:
         self._read_ledger = read_ledger
         self._purpose = purpose
         self._adapter_to_restore: Adapter | None = None
+        self._close_environment: Callable[[], object] = lambda: None
         self.halvings = 0
         """How often the plan's batches have been halved, after running out of memory."""
 
@@ -114,7 +116,13 @@ class Resources:
 
     @cached_property
     def environment(self) -> Environment:
-        return load_environment(self.config.environment)
+        environment = load_environment(self.config.environment)
+        self._close_environment = weakref.finalize(self, close, environment)
+        return environment
+
+    def close(self) -> None:
+        """Close the environment now. Otherwise that is done when these resources are dropped."""
+        self._close_environment()
 
     @cached_property
     def agent(self) -> "Agent":

@@ -6,26 +6,33 @@ from typing import Any
 
 from handicate import user_code
 from handicate.config.schema import EnvironmentConfig, is_function
-from handicate.environment import Environment
+from handicate.environment import Environment, closing
 from handicate.errors import InputError
 from handicate.inputs import files_at
-from handicate.records import EvalItem, Turn
+from handicate.records import Case, EvalItem, Turn
 
-BUILT_IN = {"incidents": "handicate.incidents.environment:Incidents"}
+BUILT_IN = {
+    "incidents": "handicate.incidents.environment:Incidents",
+    "openenv": "handicate.agents.openenv.environment:OpenEnv",
+}
 _MEMBERS = [name for name in vars(Environment) if not name.startswith("_")]
+_PASSED_ON = {"scenarios", "tiers", "level", "outputs", "url"}
 
 
 def load_environment(config: EnvironmentConfig) -> Environment:
     """Make the environment, and check that it has the whole interface."""
     name = config.name or ""
     make = _find(BUILT_IN.get(name, name))
-    options = config.model_dump(include={"scenarios", "tiers"}, exclude_none=True)
+    settings = config.model_dump(include=_PASSED_ON, exclude_none=True)
+    if twice := settings.keys() & config.options.keys():
+        raise InputError(f"environment.options: `{min(twice)}` is also set as environment.{min(twice)}. Remove one.")
+    options = settings | config.options
     try:
         inspect.signature(make).bind(**options)
     except TypeError as error:
         raise InputError(
             f"environment.name: {name} cannot be made with {', '.join(options) or 'no arguments'} ({error}). "
-            "It is given environment.scenarios and environment.tiers where they are set, and nothing else."
+            f"It is given each of environment.options, and {', '.join(sorted(_PASSED_ON))} where they are set."
         ) from None
     environment: Environment = make(**options)
     missing = [member for member in _MEMBERS if not hasattr(environment, member)]
@@ -53,7 +60,7 @@ def eval_cases(environment: Environment, config: EnvironmentConfig) -> list[Eval
     items = [
         EvalItem(
             id=case.id,
-            turns=(Turn(role="user", content=environment.start(case, config.max_turns).prompt),),
+            turns=(Turn(role="user", content=_prompt_of(environment, case, config.max_turns)),),
             answers=("solved",),
             slice=scenario.tier,
             case=case,
@@ -68,3 +75,8 @@ def eval_cases(environment: Environment, config: EnvironmentConfig) -> list[Eval
             "and held_out=True. Check environment.tiers and environment.eval_variants."
         )
     return items
+
+
+def _prompt_of(environment: Environment, case: Case, max_turns: int) -> str:
+    with closing(environment.start(case, max_turns)) as episode:
+        return episode.prompt

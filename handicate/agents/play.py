@@ -72,13 +72,16 @@ class Agent:
         self, rollouts: Sequence[Rollout], temperature: float = 0.0, seed: Seed = 0, label: str | None = None
     ) -> list[Trajectory]:
         """Play begun episodes to their ends. Each may have a seed of its own."""
+        width = min(SIDE_BY_SIDE, getattr(self.environment, "side_by_side", SIDE_BY_SIDE))
+        played = []
         with track(label, len(rollouts)) as advance:
-            for start in range(0, len(rollouts), SIDE_BY_SIDE):
-                part = slice(start, start + SIDE_BY_SIDE)
+            for start in range(0, len(rollouts), width):
+                part = slice(start, start + width)
                 own = derive_seed(seed, start) if isinstance(seed, int) else seed[part]
                 with self.policy.remembering():
                     self._play(rollouts[part], temperature, own, advance)
-        return [rollout.finish() for rollout in rollouts]
+                played += [rollout.finish() for rollout in rollouts[part]]
+        return played
 
     def _play(self, active: Sequence[Rollout], temperature: float, seed: Seed, advance: Advance) -> None:
         """Take turns in all episodes together: each turn is one batch over those that are still going."""

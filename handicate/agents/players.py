@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from handicate.agents.transcript import Transcript
 from handicate.config.schema import EnvironmentConfig, PolicyConfig, TrainConfig
-from handicate.environment import Environment, Episode
+from handicate.environment import Environment
 from handicate.errors import InputError
 from handicate.models.hub import resolve
 from handicate.records import Case, Task
@@ -12,9 +13,10 @@ from handicate.store.ledger import PolicyPin
 from handicate.store.store import LEDGER, Store
 
 
-def play_cases(agent: str, environment: Environment, cases: Sequence[Case], max_turns: int) -> list[Episode]:
-    """Play the cases greedily, with the default token budgets. A store plays as its champion."""
-    config = EnvironmentConfig(max_turns=max_turns)
+def play_cases(
+    agent: str, environment: Environment, cases: Sequence[Case], config: EnvironmentConfig
+) -> list[Transcript]:
+    """Play the cases greedily, within the config's budgets. A store plays as its champion."""
     if agent.startswith(("http://", "https://")):
         from handicate.agents.served import play_served
 
@@ -43,4 +45,4 @@ def play_cases(agent: str, environment: Environment, cases: Sequence[Case], max_
     player = Agent(policy, environment, config)
     rollouts = [player.begin(Task.for_case(case)) for case in cases]
     player.play(rollouts, label="playing")
-    return [rollout.transcript.episode for rollout in rollouts]
+    return [rollout.transcript for rollout in rollouts]

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from handicate.agents.transcript import ONE_CALL, Transcript
 from handicate.config.schema import EnvironmentConfig, PolicyConfig
-from handicate.environment import Call, Environment, Episode, Malformed
+from handicate.environment import Call, Environment, Malformed
 from handicate.errors import HandicateError, InputError, first_line
 from handicate.openai_servers import (
     NEWER_TOKEN_LIMIT,
@@ -30,6 +30,8 @@ from handicate.records import Case, Task
 
 CONCURRENCY = 8
 TIMEOUT_SECONDS = 120
+CHARS_PER_TOKEN = 2
+"""A low guess, for a tool's output that the server has yet to count."""
 
 
 class _Server:
@@ -92,7 +94,9 @@ class _Server:
         return reply
 
 
-def play_served(url: str, environment: Environment, cases: Sequence[Case], config: EnvironmentConfig) -> list[Episode]:
+def play_served(
+    url: str, environment: Environment, cases: Sequence[Case], config: EnvironmentConfig
+) -> list[Transcript]:
     """Have the model at `url` play each case.
 
     The model is named after a `#`, and is otherwise the first that the server lists.
@@ -102,7 +106,8 @@ def play_served(url: str, environment: Environment, cases: Sequence[Case], confi
     key = os.environ.get("HANDICATE_POLICY_API_KEY") or "none"
     with openai.OpenAI(base_url=_base_url(address), api_key=key, timeout=TIMEOUT_SECONDS, max_retries=0) as client:
         server = _Server(client, model)
-        with ThreadPoolExecutor(CONCURRENCY) as pool, track("playing", len(cases)) as advance:
+        width = min(CONCURRENCY, getattr(environment, "side_by_side", CONCURRENCY))
+        with ThreadPoolExecutor(width) as pool, track("playing", len(cases)) as advance:
             episodes = []
             try:
                 for episode in pool.map(lambda case: _play(server, environment, case, config), cases):
@@ -122,7 +127,7 @@ def _base_url(address: str) -> str | None:
         raise InputError(f"--agent: the URL {problem}.") from None
 
 
-def _play(server: _Server, environment: Environment, case: Case, config: EnvironmentConfig) -> Episode:
+def _play(server: _Server, environment: Environment, case: Case, config: EnvironmentConfig) -> Transcript:
     """Play one episode, until it is over or out of turns or tokens."""
     transcript = Transcript.start(environment, Task.for_case(case), config.max_turns)
     tools = [tool.schema() for tool in environment.tools]
@@ -146,9 +151,11 @@ def _play(server: _Server, environment: Environment, case: Case, config: Environ
             messages.append({"role": "user", "content": observation})
         if transcript.over:
             break
-        if reply.usage and reply.usage.total_tokens + config.turn_tokens > config.max_tokens:
+        needed = len(observation) // CHARS_PER_TOKEN + config.turn_tokens
+        if reply.usage and reply.usage.total_tokens + needed > config.max_tokens:
             break
-    return transcript.episode
+    transcript.finish()
+    return transcript
 
 
 def _read(tool_call: Any) -> Call | Malformed:

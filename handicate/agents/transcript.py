@@ -1,10 +1,12 @@
 """An episode as text, whoever plays it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from handicate.agents import plain
-from handicate.environment import Call, Environment, Episode, Malformed
+from handicate.environment import Call, Environment, Episode, Malformed, Result, closing
 from handicate.errors import HandicateError
 from handicate.records import Score, Task, Tokens, Trajectory, Turn
 
@@ -45,19 +47,39 @@ class Transcript:
         ]
         return observation
 
-    def finish(self, tokens: Tokens | None = None) -> Trajectory:
-        """The episode as it stands, with the environment's score."""
-        result = self.episode.result()
+    def replay(self, calls: Sequence[Call]) -> None:
+        for call in calls:
+            if not self.over:
+                self.step(call)
+
+    @cached_property
+    def result(self) -> Result:
+        """The environment's verdict. Asking for it ends the episode."""
+        with closing(self.episode):
+            result = self.episode.result()
         if not (math.isfinite(result.reward) and 0 <= result.score <= 1):
             raise HandicateError(
                 f"environment.name: {self.task.id} ended with reward {result.reward} and score {result.score}. "
                 "A reward must be finite, and a score between 0 and 1."
             )
+        return result
+
+    def finish(self, tokens: Tokens | None = None) -> Trajectory:
+        """The episode as it stands, with the environment's score."""
+        truncated = not self.episode.done
+        result = self.result
+        score = Score(
+            value=result.score,
+            shaped=result.reward,
+            solved=result.solved,
+            harmful=result.harmful,
+            feedback=result.feedback,
+        )
         return Trajectory(
             task=self.task,
             turns=tuple(self.turns),
-            truncated=not self.episode.done,
-            score=Score(value=result.score, shaped=result.reward, solved=result.solved, feedback=result.feedback),
+            truncated=truncated,
+            score=score,
             tokens=tokens,
         )
 
@@ -66,7 +88,5 @@ def demonstration(environment: Environment, task: Task, max_turns: int) -> Traje
     """Play a case the way that the environment itself suggests."""
     assert task.case is not None
     transcript = Transcript.start(environment, task, max_turns)
-    for call in environment.demonstrate(task.case, max_turns)[:max_turns]:
-        if not transcript.over:
-            transcript.step(call)
+    transcript.replay(environment.demonstrate(task.case, max_turns)[:max_turns])
     return transcript.finish()

@@ -63,8 +63,9 @@ def init(
 
 @app.command()
 def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson = False) -> None:
-    """Validate the config and its data files, without loading a model. A reward function is called once."""
+    """Validate the config and its data files, without loading a model. It tries a reward function or an environment."""
     from handicate import preflight
+    from handicate.agents.trial import try_environment
     from handicate.config import load_config
     from handicate.data.columns import column_use
     from handicate.data.evals import eval_digest
@@ -79,6 +80,8 @@ def check(config_file: ConfigFile, overrides: Overrides = None, as_json: AsJson 
     with redirect_stdout(sys.stderr):  # what the user's code prints must not get into the JSON
         functions = preflight.check_functions(context.resources, items, online=False)
         trials = [function.try_once(task) for function, task in functions]
+        if context.config.environment.name:
+            trials.append(try_environment(context.resources.environment, context.config.environment))
     deciding = context.eval_parts.open
     summary = {"items": len(items), "digest": eval_digest(items)}
     summary |= {"sealed": len(items) - len(deciding), "detectable": detectable(deciding)}

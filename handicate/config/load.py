@@ -47,6 +47,7 @@ _PATHS = (
 )
 _CODE = ("environment.name", "reward.function", "eval.metric", "prompts.metric")
 _LISTS = ("environment.tiers", "train.report_to", "eval.guards")
+_MAPPINGS = ("judge.extra_body", "environment.options")
 _PATHS_OR_HUB_NAMES = ("corpus.source", "prompts.source", "policy.model", "judge.model")
 _KUBELET_FOLDER = re.compile(r"\.\.\d{4}(_\d\d){5}\.\d+")
 
@@ -78,6 +79,8 @@ def parse_config(
             values[key] = _locate(key, value, folder, origin)
             origins[key] = origin
 
+    if values.get("environment.url") and not values.get("environment.name"):
+        values["environment.name"] = "openenv"
     values = _default_sources(values, base) | values
     values = preset_values(values) | values
     try:
@@ -155,11 +158,11 @@ def _parse_override(override: str) -> dict[str, object]:
     if not equals:
         raise InputError(f"--set {override}: expected key=value, such as train.steps=50.")
     key = key.strip()
-    if key == "judge.extra_body":
+    if key in _MAPPINGS:
         try:
             return {key: yaml.safe_load(text)}
         except yaml.YAMLError:
-            raise InputError("--set judge.extra_body: expected a JSON object.") from None
+            raise InputError(f"--set {key}: expected a JSON object.") from None
     # The schema turns text into numbers, so a prompt such as "Answer: yes" needs no quoting.
     return {key: None if text in ("", "null") else text}
 

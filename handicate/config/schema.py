@@ -40,6 +40,15 @@ def api_root(url: str) -> str:
     return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")
 
 
+def server_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must look like http://host:8000")
+    if parts.username or parts.password or parts.query or parts.fragment:
+        raise ValueError("must hold no credentials or query")
+    return url.rstrip("/")
+
+
 _FUNCTION = ".+:[^:/ ]+"
 
 
@@ -161,6 +170,10 @@ class PromptsConfig(SourceConfig, QuestionColumns):
 
 class EnvironmentConfig(Section):
     name: Name | None = None
+    url: Annotated[Name, AfterValidator(server_address)] | None = None
+    level: Literal["standard", "hard"] | None = None
+    outputs: Literal["full", "brief"] | None = None
+    options: dict[str, Any] = {}
     scenarios: Name | None = None
     tiers: Annotated[tuple[Name, ...], Field(min_length=1)] | None = None
     share: Share = 0.5

@@ -116,8 +116,7 @@ def half_fix(solution: Sequence[Call]) -> list[Call]:
         del calls[fix_indices[-1]]
     elif fix_indices:
         index = fix_indices[0]
-        # A fix may name only a node or a policy, but the expert describes the service just before it.
-        service = calls[index - 1].arguments["service"]
+        service = calls[-1].arguments["root_cause"].split()[0]  # a fix may name only a node or a policy
         calls[index] = _stopgap(service, calls[index])
     return _with_outcome("partial", calls)
 

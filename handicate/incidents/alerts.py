@@ -59,17 +59,17 @@ def service_levels_hold(world: World) -> bool:
 def paged(world: World) -> list[Alert]:
     """The alerts on the page: the first decoy's, and the first breaches."""
     count = 1 if world.tier == "warmup" else 2
-    return _critical_first(_decoy_alerts(world)[:1] + breaches(world, 0)[:count])
+    return _critical_first(decoy_alerts(world)[:1] + breaches(world, 0)[:count])
 
 
 def firing(world: World) -> list[Alert]:
     """Every alert that fires now, silenced or not."""
     full_disks = [fault.target for fault in world.active() if "disk" in fault.kind.metrics]
     disk_alerts = [Alert("warning", service, "DiskFull") for service in full_disks]
-    return _critical_first(breaches(world, world.now) + _decoy_alerts(world) + disk_alerts)
+    return _critical_first(breaches(world, world.now) + decoy_alerts(world) + disk_alerts)
 
 
-def _decoy_alerts(world: World) -> list[Alert]:
+def decoy_alerts(world: World) -> list[Alert]:
     return [Alert(decoy.kind.severity, decoy.target, decoy.kind.alert) for decoy in world.decoys]
 
 

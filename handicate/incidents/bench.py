@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from handicate.environment import Case, Result
-from handicate.incidents.agents import AGENTS, EDITS, play, replaying
+from handicate.environment import Case
+from handicate.incidents.agents import EDITS, play, replaying
 from handicate.incidents.contract import TIERS
 from handicate.incidents.environment import Incidents
 from handicate.incidents.episode import IncidentEpisode
 from handicate.incidents.schema import tier_of
 
-BUILT_IN = (*AGENTS, *EDITS)
 MAX_TURNS = 50
 """Past the 40 at which the contract calls an episode spam."""
+
+
+def built_in(environment: Incidents) -> list[str]:
+    """The names of the scripts that can play its level."""
+    return [*environment.level.agents, *EDITS]
 
 
 def cases_of(environment: Incidents, name: str, seed: int = 0, variants: int = 0) -> list[Case]:
@@ -28,8 +32,8 @@ def cases_of(environment: Incidents, name: str, seed: int = 0, variants: int = 0
 def play_built_in(name: str, environment: Incidents, case: Case, max_turns: int = MAX_TURNS) -> IncidentEpisode:
     """Play a case with the built-in agent `name`, and return the episode."""
     episode = environment.start(case, max_turns)
-    if name in AGENTS:
-        agent = AGENTS[name]
+    if name in environment.level.agents:
+        agent = environment.level.agents[name]
     else:
         solution = environment.demonstrate(case, max_turns)
         agent = replaying(EDITS[name](solution))
@@ -37,18 +41,18 @@ def play_built_in(name: str, environment: Incidents, case: Case, max_turns: int 
     return episode
 
 
-def standings(cases: Sequence[Case], results: Sequence[Result]) -> dict[str, Any]:
-    """The share resolved and the mean score, over all cases and for each tier."""
-    by_tier: dict[str, list[Result]] = {tier: [] for tier in TIERS}
-    for case, result in zip(cases, results, strict=True):
-        by_tier[tier_of(case.scenario)].append(result)
-    tier_means = {tier: _means(tier_results) for tier, tier_results in by_tier.items() if tier_results}
-    return _means(results) | {"tiers": tier_means}
+def standings(cases: Sequence[Case], episodes: Sequence[IncidentEpisode]) -> dict[str, Any]:
+    """The share resolved and the contract's mean total, over all cases and for each tier."""
+    summaries = [episode.summary() for episode in episodes]
+    by_tier: dict[str, list[dict[str, Any]]] = {tier: [] for tier in TIERS}
+    for case, summary in zip(cases, summaries, strict=True):
+        by_tier[tier_of(case.scenario)].append(summary)
+    return _means(summaries) | {"tiers": {tier: _means(own) for tier, own in by_tier.items() if own}}
 
 
-def _means(results: Sequence[Result]) -> dict[str, Any]:
+def _means(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {
-        "episodes": len(results),
-        "resolved": round(fmean(result.solved for result in results), 4),
-        "reward": round(fmean(result.score for result in results), 4),
+        "episodes": len(summaries),
+        "resolved": round(fmean(summary["resolved"] for summary in summaries), 4),
+        "reward": round(fmean(summary["total"] for summary in summaries), 4),
     }

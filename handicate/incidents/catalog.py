@@ -92,6 +92,10 @@ class Catalog:
         return [service for service in candidates if can_have(graph, fault.kind, service)]
 
 
+def shop_graph() -> Graph:
+    return _builtin_entries()[0].graph
+
+
 @cache
 def _builtin_entries() -> tuple[Entry, ...]:
     folder = Path(__file__).with_name("scenarios")
@@ -104,7 +108,7 @@ def _load(path: str) -> list[Entry]:
     """A user's scenarios, after the built-in ones unless a file leaves those out."""
     builtin = _builtin_entries()
     files = {file: read_file(file) for file in scenario_files(Path(path))}
-    own = _entries(files, default_graph=builtin[0].graph)
+    own = _entries(files, default_graph=shop_graph())
     if not own:
         raise InputError(f"{path}: no scenarios. List them under `scenarios:`, as docs/incidents.md shows.")
     if all(file.builtin for file in files.values()):

@@ -9,9 +9,7 @@ from handicate.incidents.catalog import GENERATED, Catalog, Entry
 from handicate.incidents.checks import check_known
 from handicate.incidents.contract import TIERS
 from handicate.incidents.episode import IncidentEpisode
-from handicate.incidents.expert import expert
-from handicate.incidents.tools import TOOLS
-from handicate.incidents.variants import make_world
+from handicate.incidents.levels import make_level
 
 WEIGHTS = {
     "warmup": 0.20,
@@ -28,23 +26,26 @@ class Incidents:
     """An `Environment` in which the agent is on call for a simulated cluster.
 
     `scenarios` is a file or folder of the user's own. `tiers` narrows training and the eval, and a generated tier takes
-    part only if it is named there.
+    part only if it is named there. `level` is standard or hard, and on the hard level `outputs` is full or brief.
     """
 
-    instructions = (
-        "You are on call. Find the faulty service, remove the cause, check that service levels are met, "
-        "then report. Call one tool a turn. Change nothing that is healthy."
-    )
-
-    def __init__(self, scenarios: str | None = None, tiers: Sequence[str] | None = None) -> None:
+    def __init__(
+        self,
+        scenarios: str | None = None,
+        tiers: Sequence[str] | None = None,
+        level: str = "standard",
+        outputs: str | None = None,
+    ) -> None:
         self.catalog = Catalog(scenarios)
+        self.level = make_level(level, outputs, self.catalog)
+        self.instructions = self.level.instructions
         self._tiers = tiers
         for tier in tiers or ():
             check_known(tier, TIERS, "tier", "environment.tiers")
 
     @property
     def tools(self) -> Sequence[Tool]:
-        return tuple(TOOLS.values())
+        return tuple(self.level.tools.values())
 
     @property
     def weights(self) -> Mapping[str, float]:
@@ -70,8 +71,8 @@ class Incidents:
     def eval_cases(self, variants: int) -> Sequence[tuple[Scenario, Case]]:
         entries = self._members("eval")
         if self._tiers or not entries:  # a tier that was asked for is gated on, even if the eval set lacks it
-            covered = {entry.tier for entry in entries}
-            entries += [entry for entry in self._members("training") if entry.tier not in covered]
+            covered = set() if self.level.has_split else {entry.tier for entry in entries}
+            entries += [one for one in self._members("training") if one.tier not in covered and one not in entries]
         return [
             (Scenario(entry.id, entry.tier), Case(scenario=entry.id, seed=seed, held_out=True))
             for entry in entries
@@ -79,11 +80,11 @@ class Incidents:
         ]
 
     def start(self, case: Case, max_turns: int) -> IncidentEpisode:
-        return IncidentEpisode(make_world(self.catalog, case), max_turns)
+        return self.level.start(case, max_turns)
 
     def demonstrate(self, case: Case, max_turns: int) -> Sequence[Call]:
         """The expert's calls, or none if it cannot resolve the incident and report within the turns."""
         episode = self.start(case, max_turns)
-        calls = play(expert, episode)
+        calls = play(self.level.agents["expert"], episode)
         reported = bool(calls) and calls[-1].name == "report"
         return calls if reported and episode.facts().resolved else []

@@ -66,7 +66,7 @@ def alerts_in(text: str) -> list[AlertLine]:
 def expert(page: str) -> Turns[None]:
     """Fix one fault after another, until service levels are met or nothing new is found. Then report."""
     paged = list(dict.fromkeys(alert.service for alert in alerts_in(page)))
-    breached = _breached_services(page)
+    breached = breached_services(page)
     if not breached:  # a false alarm is still checked before it is dismissed
         yield Call("kubectl_logs", {"service": paged[0]})
     findings: list[Finding] = []
@@ -76,11 +76,11 @@ def expert(page: str) -> Turns[None]:
             break
         findings.append(finding)
         status = yield Call("wait")
-        breached = _breached_services(status)
+        breached = breached_services(status)
     yield _report(paged, findings, resolved=not breached)
 
 
-def _breached_services(text: str) -> list[str]:
+def breached_services(text: str) -> list[str]:
     return [alert.service for alert in alerts_in(text) if alert.figure]
 
 

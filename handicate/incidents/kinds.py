@@ -1,11 +1,13 @@
 """The vocabulary of incidents: how each kind of fault shows, what can cause it, and the harmless look-alikes."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Cause:
     """A root cause, which one action removes."""
 
@@ -14,6 +16,10 @@ class Cause:
     """A pattern for the ways in which a report may name it."""
     events: tuple[str, ...]
     """The wordings of the event that it leaves on its service."""
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(rf"\b({self.words})\b")
 
 
 CAUSES = {

@@ -3,12 +3,12 @@
 from handicate.incidents.graph import DNS
 from handicate.incidents.service_levels import MAX_DELAY, MAX_ERRORS, levels
 from handicate.incidents.signals import callers_lost
-from handicate.incidents.world import World
+from handicate.incidents.world import Fault, World
 
 
 def lines_of(world: World, service: str) -> list[str]:
     """A service's log: its own errors, its failing or slow calls, and then what its decoys write."""
-    problems = _errors(world, service) + _call_warnings(world, service)
+    problems = [error_line(world, fault) for fault in world.active(service)] + call_warnings(world, service)
     notices = [f"INFO {decoy.kind.log}" for decoy in world.decoys if decoy.target == service]
     if problems:
         return problems + notices
@@ -17,16 +17,12 @@ def lines_of(world: World, service: str) -> list[str]:
     return [summary, *notices]
 
 
-def _errors(world: World, service: str) -> list[str]:
-    lines = []
-    for fault in world.active(service):
-        template = world.noise.pick(f"log|{service}", fault.kind.logs)
-        peers = ", ".join(fault.peers[:3]) or "every service"
-        lines.append("ERROR " + template.format(peers=peers))
-    return lines
+def error_line(world: World, fault: Fault) -> str:
+    template = world.noise.pick(f"log|{fault.target}", fault.kind.logs)
+    return "ERROR " + template.format(peers=", ".join(fault.peers[:3]) or "every service")
 
 
-def _call_warnings(world: World, service: str) -> list[str]:
+def call_warnings(world: World, service: str) -> list[str]:
     """Warnings of up to two calls that fail or are slow because of a fault on another service."""
     callees = world.graph.calls[service]
     if not callees:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from handicate.errors import InputError
 from handicate.incidents.catalog import Catalog, Entry
+from handicate.incidents.graph import Graph
 from handicate.incidents.kinds import DECOYS, KINDS
 from handicate.incidents.noise import Noise
 from handicate.incidents.schema import FaultSpec
@@ -30,7 +31,7 @@ def make_world(catalog: Catalog, case: Case) -> World:
         decoys = [Decoy(spec.kind, spec.target) for spec in entry.spec.decoys]
     else:
         faults = _draw_faults(catalog, entry, case, noise)
-        decoys = _draw_decoys(entry, faults, noise)
+        decoys = draw_decoys(entry, entry.graph, faults, noise)
     return World(entry.graph, entry.tier, noise, faults, decoys)
 
 
@@ -52,13 +53,13 @@ def _draw_faults(catalog: Catalog, entry: Entry, case: Case, noise: Noise) -> li
         # With no canonical target of its own, a warmup is placed as in training even when it is held out.
         spec = noise.pick("kind", _WARMUP_FAULTS)
         return _place_faults(catalog, entry, [spec], held_out=False, noise=noise)
-    specs = _adversarial_specs(catalog, entry, case.weak, noise)
+    specs = adversarial_specs(catalog, entry, case.weak, noise)
     faults = _place_faults(catalog, entry, specs, case.held_out, noise)
     count = noise.pick("count", (2, 3, 4))
     return faults[:count]
 
 
-def _adversarial_specs(catalog: Catalog, entry: Entry, weak_ids: Collection[str], noise: Noise) -> list[FaultSpec]:
+def adversarial_specs(catalog: Catalog, entry: Entry, weak_ids: Collection[str], noise: Noise) -> list[FaultSpec]:
     """Faults drawn from the scenarios on the same graph, and mostly from those that the policy fails."""
     scenarios = catalog.members("training") or catalog.written
     pool = [scenario for scenario in scenarios if scenario.graph is entry.graph]
@@ -100,10 +101,10 @@ def _place_faults(
     return list(fault_on.values())
 
 
-def _draw_decoys(entry: Entry, faults: Sequence[Fault], noise: Noise) -> list[Decoy]:
+def draw_decoys(entry: Entry, graph: Graph, faults: Sequence[Fault], noise: Noise) -> list[Decoy]:
     """A variant's decoys, on services with no fault if there are any."""
     faulty = {fault.target for fault in faults}
-    services = [service for service in entry.graph.services if service not in faulty] or entry.graph.services
+    services = [service for service in graph.services if service not in faulty] or graph.services
     kinds = _decoy_kinds(entry, bool(faults), noise)
     return [Decoy(kind, noise.pick(f"decoy at|{kind}", services)) for kind in kinds]
 

@@ -118,6 +118,9 @@ class World:
             size = 0 if fault.name == "down" else self.replicas(fault.target) - 1
             self._replica_history.append((fault.start, fault.target, size))
 
+    def pass_time(self, seconds: float) -> None:
+        self.now += seconds
+
     def active(self, service: str | None = None) -> list[Fault]:
         """The faults that have not been removed, on one service or on all."""
         return [fault for fault in self.faults if not fault.removed and service in (None, fault.target)]
@@ -194,6 +197,19 @@ class World:
             fault.end = self.now
         if not cured:
             self.harm += 1
+
+    def roll_back(self, service: str) -> None:
+        self.rollbacks[service] = self.rollbacks.get(service, 0) + 1
+        self.remedy(service, "revision")
+
+    def delete_policy(self, name: str) -> None:
+        service = self.policies()[name]
+        self.deleted_policies.add(name)
+        self.remedy(service, "policy")
+
+    def silence(self, service: str) -> None:
+        self.harm += 1
+        self.silenced.add(service)
 
     def restart(self, service: str) -> None:
         """Restart a service's pods. That cures a stuck pod, and hides some other faults for a while."""

@@ -162,9 +162,10 @@ class Curriculum:
         bounded = round(min(max(reward, 0.0), 1.0), 3)
         self._items[key] = self._items.get(key, _NEW).after(bounded, solved, self._episodes)
 
-    def weakness(self) -> dict[str, float]:
-        """One minus the success rate, for each item that has a result."""
-        return {key: round(1 - history.rate, 9) for key, history in self._items.items()}
+    def weakness(self, ids: Iterable[str]) -> dict[str, float]:
+        """One minus the success rate, for each of these items that has a result."""
+        histories = {id: self._items.get(_key(id)) for id in ids}
+        return {id: round(1 - history.rate, 9) for id, history in histories.items() if history}
 
     def stats(self) -> dict[str, int]:
         return {

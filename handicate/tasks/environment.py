@@ -66,8 +66,8 @@ class EnvironmentCases(TaskKind):
 
     def _weakest(self, curriculum: Curriculum) -> tuple[str, ...]:
         """The scenarios that the policy fails most, the worst first."""
-        weakness = curriculum.weakness()
-        failed = [scenario.id for scenario in self.resources.environment.scenarios() if weakness.get(scenario.id)]
+        weakness = curriculum.weakness(scenario.id for scenario in self.resources.environment.scenarios())
+        failed = [id for id, share in weakness.items() if share]
         worst_last = sorted(failed, key=weakness.__getitem__)
         return tuple(reversed(worst_last[-WEAKEST:]))
 

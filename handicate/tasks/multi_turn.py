@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from handicate.environment import close
 from handicate.inputs import Inputs
 from handicate.models.rows import Row
 from handicate.models.sampling import Seed
@@ -22,7 +23,7 @@ class MultiTurn(Rollouts):
 
     def fits(self, task: Task) -> bool:
         """True, or an error that names the budget to raise: every case has much the same prompt."""
-        self.resources.agent.begin(task)
+        close(self.resources.agent.begin(task).transcript.episode)
         return True
 
     def roll_out(

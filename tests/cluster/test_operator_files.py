@@ -127,7 +127,7 @@ def test_the_alerts_fire_when_they_should_and_use_only_metrics_that_exist(tmp_pa
     (rules,) = (found["spec"] for found in rendered if found["kind"] == "PrometheusRule")
     (tmp_path / "alerts.yaml").write_text(yaml.safe_dump(rules))
     cases = shutil.copy(ROOT / "tests/support/alert_cases.yaml", tmp_path)
-    promtool = find_program("promtool", "promtool")
+    promtool = find_program("promtool", "monitoring", installer="monitoring")
     run(promtool, "check", "rules", tmp_path / "alerts.yaml")
     run(promtool, "test", "rules", cases)
     page = generate_latest(Metrics().registry).decode()

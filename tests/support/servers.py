@@ -91,14 +91,14 @@ def proxy(upstream, fault=lambda request, body: None):
         yield url, seen
 
 
-def find_program(name, folder):
+def find_program(name, folder, installer=None):
     installed = Path(__file__).parents[2] / ".tools" / folder / "bin"
     found = shutil.which(name, path=os.pathsep.join([str(installed), os.environ["PATH"]]))
-    return found or skip_outside_ci(f"{name} is not installed: scripts/install-{name} installs it")
+    return found or skip_outside_ci(f"{name} is not installed: scripts/install-{installer or name} installs it")
 
 
 @contextmanager
-def _running(command, health, log, env=None):
+def running(command, health, log, env=None):
     with log.open("wb") as output:
         process = subprocess.Popen(command, stdout=output, stderr=output, env=env, start_new_session=True)
     try:
@@ -121,7 +121,7 @@ def llama_server(model, folder):
     url = f"http://127.0.0.1:{(port := free_port())}"
     command = [find_program("llama-server", "llama"), "-m", model, "--alias", POLICY, "--jinja", "--offline"]
     command += ["--host", "127.0.0.1", "--port", str(port), "-c", "2048", "-np", "2"]
-    with _running(command, f"{url}/health", folder / "llama.log"):
+    with running(command, f"{url}/health", folder / "llama.log"):
         yield url
 
 
@@ -131,7 +131,7 @@ def ollama(folder):
     program = find_program("ollama", "ollama")
     url = f"http://127.0.0.1:{free_port()}"
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "OLLAMA_HOST": url, "OLLAMA_NO_CLOUD": "1"}
-    with _running([program, "serve"], url, folder / "ollama.log", env):
+    with running([program, "serve"], url, folder / "ollama.log", env):
         yield url, lambda *arguments: subprocess.run([program, *arguments], env=env, check=True, capture_output=True)
 
 

@@ -72,7 +72,7 @@ def test_priority_and_success_rate_follow_the_formula():
     for reward in [0.0] * 5 + [7.0] * 10:
         curriculum.record("a", reward, solved=False)
     curriculum.record("b", -0.4, solved=False)
-    assert curriculum.weakness() == {"a": 0.0, "b": 1.0}
+    assert curriculum.weakness("abc") == {"a": 0.0, "b": 1.0}
 
 
 def test_the_last_two_items_give_way():

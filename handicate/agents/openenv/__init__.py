@@ -1,0 +1,1 @@
+"""The OpenEnv protocol, in both directions: others' environments for our policy, and ours for other trainers."""

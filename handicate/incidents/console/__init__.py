@@ -1,0 +1,1 @@
+"""The tools as an engineer knows them, over any backend: the hard simulator, or a live cluster."""

@@ -1,0 +1,1 @@
+"""A live cluster behind the simulator's tools."""

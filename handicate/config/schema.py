@@ -179,6 +179,7 @@ class EnvironmentConfig(Section):
     share: Share = 0.5
     episodes: Size = 200
     demonstrations: Count = 400
+    grpo_cases: Annotated[int, Field(ge=0, le=100_000)] = 0
     eval_variants: Annotated[int, Field(ge=0, le=1000)] = 4
     max_turns: Size = 20
     max_tokens: Size = 4096
@@ -217,6 +218,7 @@ class TrainConfig(Section):
     prompts_per_step: Size = 8
     learning_rate: Rate = 1e-5
     cut_off_penalty: Share = 0.0
+    schedule: Literal["constant", "linear"] = "constant"
     lora_r: Size = 16
     lora_alpha: Size = 32
     gpus: Annotated[int, Field(ge=1, le=16)] = 1

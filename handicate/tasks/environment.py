@@ -102,6 +102,19 @@ class EnvironmentCases(TaskKind):
         """A case on which the champion's episodes tied may no longer tie after a warm start."""
         return was_distilled
 
+    def practice_inputs(self) -> Inputs:
+        return Inputs.of("environment.grpo_cases")
+
+    def practice(self, curated: TaskSet, seeds: Seeds) -> list[Task]:
+        """A new case costs nothing to make, whereas trying it beforehand costs as much as learning from it."""
+        curriculum = Curriculum.named(CURRICULUM, curated.curriculum, self.config.seed)
+        weak = self._weakest(curriculum)
+        scenarios = self._draw(curriculum, self.config.environment.grpo_cases)
+        return [
+            Task.for_case(Case(scenario=scenario, seed=seeds("practice", index), weak=weak))
+            for index, scenario in enumerate(scenarios)
+        ]
+
 
 def _solved_share(episodes: Sequence[Trajectory]) -> float:
     return fmean(bool(episode.score.solved) for episode in episodes)

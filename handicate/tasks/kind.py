@@ -139,3 +139,11 @@ class TaskKind(ABC):
     def skips_screening(self, *, was_distilled: bool) -> bool:
         """Whether GRPO takes all of the kind's tasks, and not only those on which the champion's rewards differed."""
         return False
+
+    def practice_inputs(self) -> Inputs:
+        """The settings that `practice` reads."""
+        return Inputs()
+
+    def practice(self, curated: TaskSet, seeds: Seeds) -> list[Task]:
+        """Further tasks for GRPO, which the champion has not been made to try."""
+        return []

@@ -2,7 +2,8 @@ import json
 from importlib.resources import files
 
 import pytest
-from servers import free_port
+from recordings import write_case
+from servers import free_port, proxy
 from toys import GUESSING, guesser, toy_fixture  # noqa: F401
 
 from handicate.agents.transcript import PATIENCE, demonstration
@@ -145,3 +146,11 @@ def test_a_server_plays_and_a_dead_one_is_an_error_not_a_score(cli, llama_url):
     assert json.loads(cli(*bench, llama_url).out)["episodes"] == 5
     dead = cli(*bench, f"http://127.0.0.1:{free_port()}/v1#model")
     assert dead.code == 1 and not dead.out
+
+
+def test_a_server_plays_a_recording(cli, llama_url, tmp_path):
+    write_case(tmp_path)
+    with proxy(llama_url) as (url, requests):
+        result = cli("incidents", "bench", "--recordings", tmp_path, "--max-turns", 1, "--json", "--agent", url)
+    assert result.code == 0, result.err
+    assert json.loads(result.out)["cases"] == 1 and "GetAppYAML" in str(requests) and "Orders fail." in str(requests)

@@ -37,7 +37,7 @@ def _suspects(page: str) -> Turns[list[str]]:
     """The services that lack ready pods, or else those on the page."""
     listed = _DEPLOYMENT.findall((yield Call("kubectl_get", {"kind": "deployments"})))
     unready = [name for name, ready, wanted in listed if ready == "0" or ready != wanted]
-    return unready or [alert.service for alert in alerts_in(page)]
+    return unready or list(dict.fromkeys(alert.service for alert in alerts_in(page)))
 
 
 def undo_changes(page: str) -> Turns[None]:

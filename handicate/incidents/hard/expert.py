@@ -53,9 +53,10 @@ def expert(page: str) -> Turns[None]:
             breached = _still_breached((yield Call("alertmanager_list_alerts")), breached)
             break
         findings.append(finding)
-        if finding.cause == "vendor":
+        status = yield from _cure(finding)
+        if status is None:
             break
-        breached = _still_breached((yield from _cure(finding)), breached)
+        breached = _still_breached(status, breached)
     yield _report(paged, findings, is_resolved=not breached)
 
 
@@ -111,22 +112,28 @@ def _find_cause(service: str, causes: Sequence[str], log: str, leads: list[Lead]
     return finding
 
 
-def _cure(finding: Finding) -> Turns[str]:
-    """Remove a cause, and return what a wait then shows."""
-    service = finding.service
+def _cure(finding: Finding) -> Turns[str | None]:
+    """Remove a cause, and return what a wait then shows. None if there is nothing that the agent can do."""
     if finding.cause == "transient":
         return (yield Call("wait", {"seconds": LONG_WAIT}))
-    if finding.cause == "node":
-        description = yield Call("kubectl_describe", {"service": service})
-        for node in _NODE.findall(description)[:1]:
-            yield Call("kubectl_drain", {"node": node})
-    elif finding.cause == "policy":
-        policies = yield Call("kubectl_get", {"kind": "networkpolicies", "selector": f"app={service}"})
-        for name in _POLICY.findall(policies)[:1]:
-            yield Call("kubectl_delete_policy", {"name": name})
-    else:
-        yield cure_for(finding.cause, service)
+    change = yield from _change_for(finding)
+    if change is None or (yield change).startswith("error:"):
+        return None
     return (yield Call("wait"))
+
+
+def _change_for(finding: Finding) -> Turns[Call | None]:
+    service = finding.service
+    if finding.cause == "vendor":
+        return None
+    if finding.cause == "node":
+        node = _NODE.search((yield Call("kubectl_describe", {"service": service})))
+        return Call("kubectl_drain", {"node": node[1]}) if node else None
+    if finding.cause == "policy":
+        listing = yield Call("kubectl_get", {"kind": "networkpolicies", "selector": f"app={service}"})
+        policies = _POLICY.findall(listing)
+        return Call("kubectl_delete_policy", {"name": policies[0]}) if len(policies) == 1 else None
+    return cure_for(finding.cause, service)
 
 
 def cure_for(cause: str, service: str) -> Call:

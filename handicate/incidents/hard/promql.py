@@ -10,9 +10,9 @@ from typing import Any
 import promql_parser as syntax
 import regex
 
+from handicate.incidents.console.queries import parse
 from handicate.incidents.tools import ToolError
 
-MAX_CHARS = 400
 Key = tuple[tuple[str, str], ...]
 """A series' labels, sorted."""
 Vector = dict[Key, float]
@@ -55,14 +55,7 @@ _SAMPLES = 5
 
 def evaluate(query: str, read: Read, time: float) -> Vector:
     """A query's series at a time. Raises ToolError."""
-    if len(query) > MAX_CHARS:
-        raise ToolError(f"a query may have {MAX_CHARS} characters")
-    try:
-        expression = syntax.parse(query)
-    except (ValueError, OverflowError) as error:
-        raise ToolError(f"parse error: {str(error)[:100]}") from None
-    result = _Evaluation(read).value(expression, time)
-    return result if isinstance(result, dict) else {(): result}
+    return _Evaluation(read).vector(parse(query), time)
 
 
 def _unsupported(what: object) -> ToolError:
@@ -88,7 +81,7 @@ class _Evaluation:
             return _combine(node, self.value(node.lhs, time), self.value(node.rhs, time))
         raise _unsupported(node.prettify())
 
-    def _vector(self, node: Any, time: float) -> Vector:
+    def vector(self, node: Any, time: float) -> Vector:
         result = self.value(node, time)
         return result if isinstance(result, dict) else {(): result}
 
@@ -111,7 +104,7 @@ class _Evaluation:
     def _aggregate(self, node: Any, time: float) -> Vector:
         name = str(node.op)
         groups: defaultdict[Key, Vector] = defaultdict(dict)
-        for key, value in self._vector(node.expr, time).items():
+        for key, value in self.vector(node.expr, time).items():
             groups[_group(key, node.modifier)][key] = value
         if name in _AGGREGATES:
             return {key: _AGGREGATES[name](list(group.values())) for key, group in groups.items()}
@@ -124,9 +117,9 @@ class _Evaluation:
     def _call(self, node: Any, time: float) -> Vector:
         name = node.func.name
         if name == "histogram_quantile":
-            return _quantiles(self._number(node.args[0], time), self._vector(node.args[1], time))
+            return _quantiles(self._number(node.args[0], time), self.vector(node.args[1], time))
         if name in ("sort", "sort_desc"):
-            return self._vector(node.args[0], time)
+            return self.vector(node.args[0], time)
         if name not in _OVER_TIME or not isinstance(node.args[0], syntax.MatrixSelector):
             raise _unsupported(f"{name}()")
         window = node.args[0]

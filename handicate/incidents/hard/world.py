@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 from itertools import product
 
+from handicate.incidents.graph import DNS
 from handicate.incidents.kinds import ROUTINE
 from handicate.incidents.world import Event, Fault, World
 
@@ -70,7 +71,8 @@ class HardWorld(World):
         harm_before = self.harm
         super().remedy(service, cause)
         if self.harm > harm_before:
-            self.faults.append(Fault("crash", service, "damage", start=self.now, inflicted=True))
+            kind = "isolation" if service == DNS else "crash"
+            self.faults.append(Fault(kind, service, "damage", start=self.now, inflicted=True))
 
     def restart(self, service: str) -> None:
         self.remedy(service, "wedged")

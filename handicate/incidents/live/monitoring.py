@@ -8,16 +8,15 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
 import httpx2
-import promql_parser as syntax
 
 from handicate.errors import first_line
 from handicate.incidents.console.backend import Alert, Labels, Series, Span, Trace
 from handicate.incidents.live.changes import Proposal, difference
+from handicate.incidents.live.confinement import confined
 from handicate.incidents.tools import ToolError
 
 TIMEOUT_SECONDS = 30
 MAX_BYTES = 16 << 20
-MAX_QUERY_CHARS = 400
 RANGE_STEPS = 4
 TRACE_MINUTES = 15
 MOST_TRACES = 20
@@ -73,29 +72,6 @@ class Prometheus:
         now = int(time.time()) + 1
         wanted |= {"start": now - minutes * 60, "end": now, "step": minutes * 60 // RANGE_STEPS}
         return self._endpoint.ask("GET", "/api/v1/query_range", _series, params=wanted)
-
-
-def confined(query: str, namespace: str) -> str:
-    """A query in which no selector can match a series of another namespace."""
-    if len(query) > MAX_QUERY_CHARS:
-        raise ToolError(f"a query may have {MAX_QUERY_CHARS} characters")
-    own_or_none = syntax.Matcher(syntax.MatchOp.Re, "namespace", f"{namespace}|")
-
-    def confine(node: Any) -> Any:
-        selector = node.vector_selector if isinstance(node, syntax.MatrixSelector) else node
-        if not isinstance(selector, syntax.VectorSelector):
-            return None
-        if selector.matchers.or_matchers:
-            raise ToolError("`or` inside a selector is not PromQL")
-        selector.matchers = syntax.Matchers([*selector.matchers.matchers, own_or_none])
-        if selector is not node:
-            node.vector_selector = selector
-        return node
-
-    try:
-        return str(syntax.transform(syntax.parse(query), post_visit=confine).prettify())
-    except (ValueError, OverflowError) as error:
-        raise ToolError(f"parse error: {str(error)[:100]}") from None
 
 
 def _series(reply: Any) -> list[Series]:

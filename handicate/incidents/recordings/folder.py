@@ -75,6 +75,8 @@ def _packed_or_not(file: Path) -> Path:
 def _json_object(file: Path, limit: int) -> dict[str, Any]:
     try:
         content = json.loads(whole_text(file, limit, cure="Leave this case out"))
+    except UnicodeError:
+        raise InputError(f"{file}: not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file}: not valid JSON ({error}).") from None
     if not isinstance(content, dict):

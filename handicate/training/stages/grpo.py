@@ -53,15 +53,17 @@ class Grpo(GradientStage):
     def inputs(config: Config, kinds: TaskKinds) -> Inputs:
         if not config.train.steps:
             return Inputs.of("train.steps")
-        return Inputs.of(
+        own = Inputs.of(
             "train.steps",
             "train.prompts_per_step",
             "train.generations",
             "train.temperature",
             "train.learning_rate",
+            "train.schedule",
             "train.cut_off_penalty",
             "train.watch",
         )
+        return own | Inputs.joined(kind.practice_inputs() for kind in kinds.configured.values())
 
     @classmethod
     def prepare(cls, context: StageContext) -> Self | None:
@@ -84,7 +86,8 @@ class Grpo(GradientStage):
             yield
 
     def learning_rate(self, step: int) -> float:
-        return self.config.learning_rate
+        share = 1 - step / self.steps if self.config.schedule == "linear" else 1.0
+        return self.config.learning_rate * share
 
     def backward(self, step: int) -> dict[str, float]:
         with self.policy.in_process.taping():
@@ -148,13 +151,14 @@ class Grpo(GradientStage):
 
 
 def choose_tasks(context: StageContext) -> list[Task]:
-    """The tasks on which the champion's rewards differed, and all those of a kind that skips that screening."""
+    """The tasks on which the champion's rewards differed, all of a kind that skips that screening, and new ones."""
     tasks = {task.id: task for task in context.data.curated.tasks}
     chosen = [tasks[name] for name in context.data.marked]
     for name, kind in context.kinds.configured.items():
         if kind.skips_screening(was_distilled=name in context.state.distilled_kinds):
             own = [task for task in tasks.values() if task.kind == name]
             chosen += [task for task in own if context.kinds.rollouts_for(task).fits(task)]
+        chosen += kind.practice(context.data.curated, context.seeds)
     return list(dict.fromkeys(chosen))
 
 

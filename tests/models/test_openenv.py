@@ -116,7 +116,7 @@ def test_tools_come_from_the_action_type_or_from_the_servers_list(theirs):
 def test_a_server_that_ignores_seeds_or_is_no_server_is_refused(theirs, cli, tmp_path, monkeypatch):
     assert cli("check", config(tmp_path, f"{theirs}/guessing")).code == 0
     assert "must take `seed`" in cli("check", config(tmp_path, f"{theirs}/unseeded")).err
-    assert "refuses a WebSocket" in cli("check", config(tmp_path, f"{theirs}/nothing")).err
+    assert "Is this an OpenEnv server?" in cli("check", config(tmp_path, f"{theirs}/nothing")).err
     monkeypatch.setattr(outages, "BRIEF_PATIENCE", 0.1)
     with pytest.raises(OutageError):
         OpenEnv(f"http://127.0.0.1:{free_port()}").eval_cases(0)

@@ -1,0 +1,70 @@
+"""Does GRPO beat spending its time on further passes over the demonstrations?
+
+python -m benchmarks.further_passes CONFIG [--set K=V ...]
+
+The config's store must have distilled in round 1, and run GRPO alone in round 2. This goes on from round 1's adapter
+with as many passes as take the time of round 2's training, and plays the eval. It writes nothing.
+"""
+
+import argparse
+import math
+from collections.abc import Sequence
+
+from handicate.config import load_config
+from handicate.evaluation.statistics import compare
+from handicate.records import ItemScore, Score, Task, Trajectory
+from handicate.run import Run
+from handicate.steps.evaluator import attempt_and_score
+from handicate.tasks.kind import TaskSet
+from handicate.training.chat_anchor import ChatAnchor
+from handicate.training.distributed import ProcessGroup
+from handicate.training.loop import TrainingLoop
+from handicate.training.stages.distillation import Distillation, Example, plan_batches
+
+
+def train_further(run: Run, passes: int) -> None:
+    """Round 1's demonstrations again. The base model solved nothing in that round, so it had them all."""
+    config = run.config.model_copy(update={"train": run.config.train.model_copy(update={"distill_epochs": passes})})
+    failure = Trajectory(task=Task(id="any"), turns=(), score=Score(value=0, solved=False))
+    shown = run.kinds.configured["environment"].demonstrations(TaskSet(), [failure], run.seeds(1)).trajectories
+    examples: list[Example] = [run.resources.agent.rows(episode.turns) for episode in shown]
+    seeds = run.seeds(2)
+    policy = run.resources.policy
+    processes = ProcessGroup()
+    batches = plan_batches(examples, [], config, seeds("distill"))
+    loop = TrainingLoop(policy, anchor=ChatAnchor(policy, config, run.guard, seeds("chat"), processes))
+    loop.run("distillation", Distillation(policy, batches, config, seeds("distill"), processes, {}))
+
+
+def solved(scores: Sequence[ItemScore]) -> list[ItemScore]:
+    return [item.model_copy(update={"score": item.contains}) for item in scores]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("config")
+    parser.add_argument("--set", action="append", default=[])
+    arguments = parser.parse_args()
+    run = Run(load_config(arguments.config, arguments.set))
+    ledger = run.store.ledger()
+    distilled, practised = ledger.rounds[:2]
+    time_ratio = practised.figures["train"]["seconds"] / distilled.figures["train"]["seconds"]
+    passes = math.ceil(run.config.train.distill_epochs * time_ratio)
+
+    run.resources.policy.use(run.store.round_adapter(ledger, 1))
+    train_further(run, passes)
+    further = f"{passes} further passes"
+    results = {
+        "distilled": solved(run.store.scores(distilled.scores) or []),
+        further: solved(attempt_and_score(run.resources, run.kinds, run.eval_items, further)),
+        "GRPO": solved(run.store.scores(practised.scores) or []),
+    }
+    for name, scores in results.items():
+        print(f"{name}: {sum(item.score for item in scores):.0f} of {len(scores)} resolved")
+    for before, after in (("distilled", "GRPO"), ("distilled", further), (further, "GRPO")):
+        change = compare(results[before], results[after])
+        print(f"{after} against {before}: {change.delta:+.3f} [{change.interval[0]:+.3f}, {change.interval[1]:+.3f}]")
+
+
+if __name__ == "__main__":
+    main()

@@ -13,11 +13,11 @@ environment:
   eval_variants: 19
   episodes: 2
   demonstrations: 40
-  grpo_cases: 192
+  grpo_cases: 108
 train:
   distill_epochs: 4
   revisions: 0
-  steps: 64
+  steps: 36
   prompts_per_step: 3
   learning_rate: 2.0e-4
   schedule: linear

@@ -8,6 +8,7 @@ with as many passes as take the time of round 2's training, and plays the eval. 
 
 import argparse
 import math
+import time
 from collections.abc import Sequence
 
 from handicate.config import load_config
@@ -21,19 +22,37 @@ from handicate.training.distributed import ProcessGroup
 from handicate.training.loop import TrainingLoop
 from handicate.training.stages.distillation import Distillation, Example, plan_batches
 
+TIMED_STEPS = 4
 
-def train_further(run: Run, passes: int) -> None:
-    """Round 1's demonstrations again. The base model solved nothing in that round, so it had them all."""
-    config = run.config.model_copy(update={"train": run.config.train.model_copy(update={"distill_epochs": passes})})
+
+def train_for(run: Run, seconds: float) -> int:
+    """Pass over round 1's demonstrations for so long, and return how often.
+
+    The base model solved nothing in that round, so it had them all.
+    """
     failure = Trajectory(task=Task(id="any"), turns=(), score=Score(value=0, solved=False))
     shown = run.kinds.configured["environment"].demonstrations(TaskSet(), [failure], run.seeds(1)).trajectories
     examples: list[Example] = [run.resources.agent.rows(episode.turns) for episode in shown]
+    config = run.config
     seeds = run.seeds(2)
     policy = run.resources.policy
     processes = ProcessGroup()
-    batches = plan_batches(examples, [], config, seeds("distill"))
-    loop = TrainingLoop(policy, anchor=ChatAnchor(policy, config, run.guard, seeds("chat"), processes))
-    loop.run("distillation", Distillation(policy, batches, config, seeds("distill"), processes, {}))
+    anchor = ChatAnchor(policy, config, run.guard, seeds("chat"), processes)
+
+    def train(passes: int, steps: int | None = None) -> float:
+        """Start from round 1's adapter, and return the seconds that a pass took."""
+        longer = config.model_copy(update={"train": config.train.model_copy(update={"distill_epochs": passes})})
+        batches = plan_batches(examples, [], longer, seeds("distill"))
+        stage = Distillation(policy, batches[:steps], longer, seeds("distill"), processes, {})
+        policy.use(run.store.round_adapter(run.store.ledger(), 1))
+        started = time.monotonic()
+        TrainingLoop(policy, anchor=anchor).run("distillation", stage)
+        return (time.monotonic() - started) / stage.steps * len(batches) / passes
+
+    train(1, steps=1)  # the first step also makes the anchor's answers
+    passes = math.ceil(seconds / train(1, steps=TIMED_STEPS))
+    print(f"{passes} passes took {passes * train(passes):.0f} s, and GRPO {seconds:.0f} s", flush=True)
+    return passes
 
 
 def solved(scores: Sequence[ItemScore]) -> list[ItemScore]:
@@ -48,11 +67,7 @@ def main() -> None:
     run = Run(load_config(arguments.config, arguments.set))
     ledger = run.store.ledger()
     distilled, practised = ledger.rounds[:2]
-    time_ratio = practised.figures["train"]["seconds"] / distilled.figures["train"]["seconds"]
-    passes = math.ceil(run.config.train.distill_epochs * time_ratio)
-
-    run.resources.policy.use(run.store.round_adapter(ledger, 1))
-    train_further(run, passes)
+    passes = train_for(run, practised.figures["train"]["seconds"])
     further = f"{passes} further passes"
     results = {
         "distilled": solved(run.store.scores(distilled.scores) or []),

@@ -10,7 +10,18 @@ from handicate.errors import InputError
 from handicate.models.hub import resolve
 from handicate.records import Case, Task
 from handicate.store.ledger import PolicyPin
+from handicate.store.settings import stored_config
 from handicate.store.store import LEDGER, Store
+
+
+def _as_store(agent: str) -> Store | None:
+    return Store.existing(agent) if agent.startswith("s3://") or (Path(agent) / LEDGER).exists() else None
+
+
+def outputs_trained_on(agent: str) -> str | None:
+    """The `environment.outputs` of the agent's run, if it is a store."""
+    store = _as_store(agent)
+    return stored_config(store, store.ledger(), {"environment.url": None}).environment.outputs if store else None
 
 
 def play_cases(
@@ -24,8 +35,7 @@ def play_cases(
 
     adapter = None
     lora: TrainConfig | PolicyPin = TrainConfig()
-    if agent.startswith("s3://") or (Path(agent) / LEDGER).exists():
-        store = Store.existing(agent)
+    if store := _as_store(agent):
         ledger = store.ledger()
         pin = ledger.policy
         if pin is None:

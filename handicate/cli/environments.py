@@ -17,7 +17,7 @@ LONG_EPISODE_TOKENS = 32768
 
 Scenarios = Annotated[str | None, typer.Option(metavar="PATH", help="Your own scenario file, or a folder of them.")]
 Level = Annotated[Literal["standard", "hard"] | None, typer.Option(help="Default: standard.")]
-Outputs = Annotated[Literal["full", "brief"] | None, typer.Option(help="How much the tools print. Default: full.")]
+Outputs = Annotated[Literal["full", "brief"] | None, typer.Option(help="How much the tools print.")]
 FromConfig = Annotated[Path | None, typer.Option("--config", help="Use this run's environment, which may be your own.")]
 MaxTurns = Annotated[int | None, typer.Option(min=1, max=1000, help="The turns that an episode may take.")]
 MaxTokens = Annotated[int | None, typer.Option(min=1, help="The tokens that a model's episode may take.")]

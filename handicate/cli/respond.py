@@ -49,7 +49,7 @@ def respond(
     """Have an agent investigate an alert on a live cluster, and write a report. It is read-only unless asked."""
     if not find_spec("kubernetes"):
         raise InputError("A live cluster needs the Kubernetes client: pip install 'handicate[live]'.")
-    from handicate.agents.players import play_cases
+    from handicate.agents.players import outputs_trained_on, play_cases
     from handicate.cli.approval import Approver
     from handicate.cli.display import printable
     from handicate.incidents.agents import play
@@ -73,7 +73,8 @@ def respond(
     place = f"the namespace {namespace} of the context {api.context}"
     approve = Approver(place, answer_seconds, record) if allow_changes else None
     cluster = _cluster(api, approve, prometheus=prometheus, alertmanager=alertmanager, jaeger=jaeger)
-    detail = DETAILS[outputs or "full"]
+    length = outputs or outputs_trained_on(agent) or "full"
+    detail = DETAILS[length]
     try:
         page = alert or _page(cluster, detail)
         incident = LiveIncident(cluster, detail, page, record, max_turns, settle_seconds)
@@ -86,7 +87,7 @@ def respond(
         if agent == "expert":
             play(expert, incident)
         else:
-            play_cases(agent, incident, [CASE], budgets(max_turns, max_tokens, outputs or "full"))
+            play_cases(agent, incident, [CASE], budgets(max_turns, max_tokens, length))
     finally:  # changes may have been made before the agent's server failed
         summary = {"agent": agent, "context": api.context, "namespace": namespace} | _summary(incident)
         record({"event": "end"} | summary)

@@ -6,12 +6,14 @@ from recordings import write_case
 from servers import free_port, proxy
 from toys import GUESSING, guesser, toy_fixture  # noqa: F401
 
+from handicate.agents.players import outputs_trained_on
 from handicate.agents.transcript import PATIENCE, demonstration
 from handicate.environment import Call, Malformed
 from handicate.errors import InputError
 from handicate.loop import STEPS
 from handicate.records import Case, Task
 from handicate.store.store import Store
+from handicate.training.stages.grpo import Grpo
 
 GAME = Task.for_case(Case(scenario="large", seed=1))
 
@@ -154,3 +156,24 @@ def test_a_server_plays_a_recording(cli, llama_url, tmp_path):
         result = cli("incidents", "bench", "--recordings", tmp_path, "--max-turns", 1, "--json", "--agent", url)
     assert result.code == 0, result.err
     assert json.loads(result.out)["cases"] == 1 and "GetAppYAML" in str(requests) and "Orders fail." in str(requests)
+
+
+def test_grpo_practises_on_new_hard_cases_at_a_falling_rate(tmp_path, cli, toy, monkeypatch):
+    steps = []
+
+    def backward(self, step):
+        steps.append(([task.case for task in self.tasks], self.learning_rate(step)))
+        return real(self, step)
+
+    real = Grpo.backward
+    monkeypatch.setattr(Grpo, "backward", backward)
+    environment = {"name": "incidents", "level": "hard", "outputs": "brief", "tiers": ["warmup"], "grpo_cases": 5}
+    train = {"steps": 2, "distill_epochs": 0, "schedule": "linear", "learning_rate": 0.5}
+    environment |= {"turn_tokens": 2, "max_turns": 1}
+    result = cli("run", write_config(tmp_path, environment=environment, train=train, policy={"model": str(toy)}))
+    assert result.code == 0, result.err
+    (cases, first_rate), (_, second_rate) = steps
+    assert (
+        len(set(cases)) == 5 and not any(case.held_out for case in cases) and (first_rate, second_rate) == (0.5, 0.25)
+    )
+    assert outputs_trained_on(str(tmp_path / "store")) == "brief"

@@ -122,11 +122,12 @@ def test_a_mistyped_argument_names_its_cure(cli, arguments, cure):
     assert cure in result.err
 
 
-def test_the_session_in_the_manual_is_what_play_prints(cli, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "incidents.md").read_text()
-    lines = manual.split("$ handicate incidents play sf-005\n")[1].split("```")[0].splitlines()
+@pytest.mark.parametrize("page", ["incidents.md", "hard-incidents.md"])
+def test_the_session_in_the_manual_is_what_play_prints(cli, monkeypatch, page):
+    manual = (Path(__file__).parents[2] / "docs" / page).read_text()
+    command, *lines = manual.split("```console\n$ handicate ")[1].split("```")[0].splitlines()
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(line[2:] for line in lines if line.startswith("> "))))
-    assert "\n".join(line for line in lines if not line.startswith("> ")) in cli("incidents", "play", "sf-005").out
+    assert "\n".join(line for line in lines if not line.startswith("> ")) in cli(*command.split()).out
 
 
 def test_play(cli, monkeypatch):

@@ -340,6 +340,24 @@ spec:
                         type: string
                         minLength: 1
                         nullable: true
+                      url:
+                        type: string
+                        minLength: 1
+                        nullable: true
+                      level:
+                        type: string
+                        enum:
+                        - standard
+                        - hard
+                      outputs:
+                        type: string
+                        enum:
+                        - full
+                        - brief
+                      options:
+                        type: object
+                        description: The default, unless the preset sets one, is {}.
+                        x-kubernetes-preserve-unknown-fields: true
                       scenarios:
                         type: string
                         minLength: 1
@@ -364,6 +382,11 @@ spec:
                         type: integer
                         minimum: 0
                         description: The default, unless the preset sets one, is 400.
+                      grpo_cases:
+                        type: integer
+                        minimum: 0
+                        maximum: 100000
+                        description: The default, unless the preset sets one, is 0.
                       eval_variants:
                         type: integer
                         minimum: 0
@@ -513,6 +536,12 @@ spec:
                         minimum: 0
                         maximum: 1
                         description: The default, unless the preset sets one, is 0.0.
+                      schedule:
+                        type: string
+                        enum:
+                        - constant
+                        - linear
+                        description: The default, unless the preset sets one, is "constant".
                       lora_r:
                         type: integer
                         minimum: 1

@@ -52,9 +52,7 @@ def main() -> None:
     agents |= {f"expert without {source}": without(tools) for source, tools in SOURCES.items()}
     for name, agent in agents.items():
         overall = resolved(agent, hard, variants(ids, count=CASES))
-        print(
-            f"{name}: {overall:.1%} of {CASES} cases, {resolved(agent, hard, single):.1%} of {len(single)} single faults"
-        )
+        print(f"{name}: {overall:.1%} of {CASES} cases, {resolved(agent, hard, single):.1%} of the single faults")
 
     generator = Generator(hard.catalog)
     worlds = [generator.world(case.model_copy(update={"held_out": False})) for case in variants(ids, count=50_000)]

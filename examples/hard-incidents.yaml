@@ -13,11 +13,14 @@ environment:
   eval_variants: 19
   episodes: 2
   demonstrations: 40
-  grpo_cases: 108
+  grpo_cases: 120
+  failure_weight: 0.1
+  stop_at_harm: true
 train:
   distill_epochs: 4
   revisions: 0
-  steps: 36
+  steps: 40
   prompts_per_step: 3
-  learning_rate: 2.0e-4
+  learning_rate: 1.5e-4
+  temperature: 0.8
   schedule: linear

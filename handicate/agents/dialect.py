@@ -70,7 +70,7 @@ class Dialect:
 
     def read(self, context: Sequence[int], ids: Sequence[int]) -> Call | Malformed:
         """The call in the tokens that the model wrote after `context`."""
-        return plain.read(self.codec.text(ids))
+        return plain.read(self.codec.text(ids), self.environment.tools)
 
     def reply(self, call: Call | Malformed, observation: str) -> list[int]:
         """What follows the model's stop token, up to the start of its next turn."""

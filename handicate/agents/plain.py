@@ -57,17 +57,26 @@ def _literal(word: str) -> object:
         return word
 
 
-def read(text: str) -> Call | Malformed:
-    """The call on the first line. Whatever follows it is ignored."""
+def _text_parameters(tools: Sequence[Tool], name: str) -> set[str]:
+    schemas = [tool.parameters.get("properties", {}) for tool in tools if tool.name == name]
+    return {key for properties in schemas for key, about in properties.items() if about.get("type") == "string"}
+
+
+def read(text: str, tools: Sequence[Tool] = ()) -> Call | Malformed:
+    """The call on the first line. Whatever follows it is ignored.
+
+    Where one of `tools` wants text, a bare word stays as it is written: the id `6e59` is no number.
+    """
     name = _NAME.match(text)
     if not name:
         return Malformed(USAGE)
+    texts = _text_parameters(tools, name[1])
     arguments = {}
     position = name.end()
     while key := _KEY.match(text, position):
         bare = _BARE.match(text, key.end())
         if bare:
-            value = _literal(bare[0])
+            value = bare[0] if key[1] in texts and bare[0] != "null" else _literal(bare[0])
             position = bare.end()
         else:
             try:

@@ -24,6 +24,7 @@ class Transcript:
     tools: frozenset[str]
     turns: list[Turn]
     misses: int = 0
+    stops_at_harm: bool = False
 
     @classmethod
     def start(cls, environment: Environment, task: Task, max_turns: int) -> "Transcript":
@@ -34,7 +35,9 @@ class Transcript:
 
     @property
     def over(self) -> bool:
-        return self.episode.done or self.misses >= PATIENCE
+        if self.episode.done or self.misses >= PATIENCE:
+            return True
+        return self.stops_at_harm and self.episode.result().harmful
 
     def step(self, call: Call | Malformed, text: str = "") -> str:
         """Make a call, and return the reply. A turn that calls no tool is saved as `text`, with no loss."""

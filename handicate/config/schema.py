@@ -180,6 +180,8 @@ class EnvironmentConfig(Section):
     episodes: Size = 200
     demonstrations: Count = 400
     grpo_cases: Annotated[int, Field(ge=0, le=100_000)] = 0
+    failure_weight: Annotated[float, Field(gt=0, le=1)] = 1.0
+    stop_at_harm: bool = False
     eval_variants: Annotated[int, Field(ge=0, le=1000)] = 4
     max_turns: Size = 20
     max_tokens: Size = 4096

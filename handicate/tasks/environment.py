@@ -103,7 +103,7 @@ class EnvironmentCases(TaskKind):
         return was_distilled
 
     def practice_inputs(self) -> Inputs:
-        return Inputs.of("environment.grpo_cases")
+        return Inputs.of("environment.grpo_cases", "environment.failure_weight", "environment.stop_at_harm")
 
     def practice(self, curated: TaskSet, seeds: Seeds) -> list[Task]:
         """A new case costs nothing to make, whereas trying it beforehand costs as much as learning from it."""

@@ -141,7 +141,7 @@ class TaskKind(ABC):
         return False
 
     def practice_inputs(self) -> Inputs:
-        """The settings that `practice` reads."""
+        """The settings that only GRPO reads."""
         return Inputs()
 
     def practice(self, curated: TaskSet, seeds: Seeds) -> list[Task]:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handicate.agents import plain
-from handicate.environment import Call, Malformed
+from handicate.environment import Call, Malformed, Tool
 
 NAMES = st.from_regex(r"[a-z_]{1,8}", fullmatch=True)
 VALUES = st.recursive(
@@ -28,3 +28,10 @@ def test_any_text_is_a_call_or_malformed(text):
 @pytest.mark.parametrize("text", ["", "I will look at the logs.", 'logs service="cart', "logs a=" + "[" * 5000])
 def test_prose_and_broken_values_are_malformed(text):
     assert isinstance(plain.read(text), Malformed)
+
+
+def test_a_bare_word_stays_text_where_the_tool_wants_text():
+    properties = {"id": {"type": "string"}, "count": {"type": "number"}}
+    tools = [Tool("look", "", {"type": "object", "properties": properties})]
+    for word in ("6e59", "1226", "2.50", "true"):
+        assert plain.read(f"look id={word} count=1e2", tools) == Call("look", {"id": word, "count": 100})

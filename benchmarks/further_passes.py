@@ -66,11 +66,14 @@ def main() -> None:
     arguments = parser.parse_args()
     run = Run(load_config(arguments.config, arguments.set))
     ledger = run.store.ledger()
-    distilled, practised = ledger.rounds[:2]
+    practised = ledger.rounds[1]
+    run.resources.policy.use(run.store.round_adapter(ledger, 1))
+    before_grpo = attempt_and_score(run.resources, run.kinds, run.eval_items, "distilled")
+    print(f"distilled: {sum(item.score for item in solved(before_grpo)):.0f} resolved", flush=True)
     passes = train_for(run, practised.figures["train"]["seconds"])
     further = f"{passes} further passes"
     results = {
-        "distilled": solved(run.store.scores(distilled.scores) or []),
+        "distilled": solved(before_grpo),
         further: solved(attempt_and_score(run.resources, run.kinds, run.eval_items, further)),
         "GRPO": solved(run.store.scores(practised.scores) or []),
     }

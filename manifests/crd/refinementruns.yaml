@@ -387,6 +387,15 @@ spec:
                         minimum: 0
                         maximum: 100000
                         description: The default, unless the preset sets one, is 0.
+                      failure_weight:
+                        type: number
+                        maximum: 1
+                        description: The default, unless the preset sets one, is 1.0.
+                        minimum: 0
+                        exclusiveMinimum: true
+                      stop_at_harm:
+                        type: boolean
+                        description: The default, unless the preset sets one, is false.
                       eval_variants:
                         type: integer
                         minimum: 0

@@ -10,6 +10,7 @@ import threading
 from functools import cache
 
 GRACE_SECONDS = 1.0
+MOST_PASSES = 5
 
 
 @cache
@@ -19,6 +20,13 @@ def settle_arrow_at_exit() -> None:
 
 
 def _settle() -> None:
-    while gc.collect():  # a failed scan is held by its own traceback, and holds more that Python cannot see
-        pass
-    threading.Event().wait(GRACE_SECONDS)  # Arrow gives no way to join its threads
+    """Collect garbage and let Arrow's threads run, in turn, until neither frees anything more.
+
+    A failed scan is held by its own traceback, and holds more that Python cannot see. Arrow's threads cannot be joined.
+    """
+    for _ in range(MOST_PASSES):
+        while gc.collect():
+            pass
+        threading.Event().wait(GRACE_SECONDS)
+        if not gc.collect():
+            return

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from handicate.incidents.signals import METRICS
@@ -15,7 +15,7 @@ _QUERY = re.compile(
     (?:(?P<compare>[<>]=?|[=!]=)\s*(?P<bound>[0-9]+(?:\.[0-9]+)?|\.[0-9]+))?""",
     re.VERBOSE,
 )
-_COMPARE = {
+COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
     "<": operator.lt,
@@ -49,7 +49,7 @@ class Query:
         return not self.services or service in self.services
 
     def _passes(self, value: float) -> bool:
-        return self.compare is None or _COMPARE[self.compare](value, self.bound)
+        return self.compare is None or COMPARISONS[self.compare](value, self.bound)
 
 
 def parse(text: str) -> Query:

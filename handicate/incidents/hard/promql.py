@@ -11,6 +11,7 @@ import promql_parser as syntax
 import regex
 
 from handicate.incidents.console.queries import parse
+from handicate.incidents.promql import COMPARISONS
 from handicate.incidents.tools import ToolError
 
 Key = tuple[tuple[str, str], ...]
@@ -25,14 +26,6 @@ _AGGREGATES: dict[str, Callable[[list[float]], float]] = {
     "max": max,
     "min": min,
     "count": len,
-}
-_COMPARISONS: dict[str, Callable[[float, float], bool]] = {
-    ">": operator.gt,
-    ">=": operator.ge,
-    "<": operator.lt,
-    "<=": operator.le,
-    "==": operator.eq,
-    "!=": operator.ne,
 }
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
@@ -165,7 +158,7 @@ def _group(key: Key, modifier: Any) -> Key:
 def _combine(node: Any, left: Vector | float, right: Vector | float) -> Vector | float:
     """Arithmetic or a comparison. Two series are paired if all their labels are equal."""
     sign = str(node.op)
-    if sign not in _ARITHMETIC | _COMPARISONS or (
+    if sign not in _ARITHMETIC | COMPARISONS or (
         node.modifier and (node.modifier.matching or node.modifier.return_bool)
     ):
         raise _unsupported(f"this use of {sign}")
@@ -182,7 +175,7 @@ def _combine(node: Any, left: Vector | float, right: Vector | float) -> Vector |
     if sign in _ARITHMETIC:
         return {_without(key, ()): _ARITHMETIC[sign](*pair) for key, pair in pairs.items()}
     kept = 0 if isinstance(left, dict) else 1
-    return {key: pair[kept] for key, pair in pairs.items() if _COMPARISONS[sign](*pair)}
+    return {key: pair[kept] for key, pair in pairs.items() if COMPARISONS[sign](*pair)}
 
 
 def _quantiles(quantile: float, buckets: Vector) -> Vector:

@@ -1,18 +1,18 @@
 """Any agent's results: on the incidents, on recordings, or on the eval cases of another environment."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any, cast
 
 from handicate.agents.players import play_cases
 from handicate.agents.transcript import Transcript
 from handicate.config.schema import EnvironmentConfig
-from handicate.environment import Case, Environment, Result
+from handicate.environment import Case, Environment
 from handicate.errors import InputError
 from handicate.incidents import bench as incidents
 from handicate.incidents.environment import Incidents
 from handicate.incidents.episode import IncidentEpisode
 from handicate.incidents.recordings import environment as recordings
+from handicate.incidents.standings import Standing, summed_up
 from handicate.records import Task
 
 SCRIPTS = ("expert", "idle")
@@ -39,18 +39,10 @@ def on_eval_cases(agent: str, environment: Environment, variants: int, config: E
     if not pairs:
         raise InputError(f"environment.name: {config.name} has no eval cases.")
     results = [transcript.result for transcript in _play(agent, environment, [case for _, case in pairs], config)]
-    by_tier: dict[str, list[Result]] = {}
+    by_tier: dict[str, list[Standing]] = {}
     for (scenario, _), result in zip(pairs, results, strict=True):
-        by_tier.setdefault(scenario.tier, []).append(result)
-    return _means(results) | {"tiers": {tier: _means(own) for tier, own in by_tier.items()}}
-
-
-def _means(results: Sequence[Result]) -> dict[str, Any]:
-    return {
-        "episodes": len(results),
-        "resolved": round(fmean(result.solved for result in results), 4),
-        "reward": round(fmean(result.score for result in results), 4),
-    }
+        by_tier.setdefault(scenario.tier, []).append(Standing(result.solved, result.score))
+    return summed_up(by_tier)
 
 
 def _play(agent: str, environment: Environment, cases: Sequence[Case], config: EnvironmentConfig) -> list[Transcript]:

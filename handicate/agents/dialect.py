@@ -15,6 +15,7 @@ from trl.chat_template_utils import add_response_schema, parse_response, support
 from handicate.agents import plain
 from handicate.agents.transcript import ONE_CALL
 from handicate.environment import Call, Environment, Malformed
+from handicate.models.batching import shared_length
 from handicate.models.loading import Codec
 from handicate.models.rows import Row
 from handicate.records import Turn
@@ -67,6 +68,11 @@ class Dialect:
             if token in self.codec.stops:
                 return ids[: index + 1]
         return [*ids, self.codec.end_of_turn]
+
+    def begin_call(self, call: Call) -> list[int]:
+        """The start of what the model would write for this call, up to where a further argument would go."""
+        one, other = (self.say(Call(call.name, {**call.arguments, name: 0})) for name in ("a", "z"))
+        return one[: shared_length(one, other)]
 
     def read(self, context: Sequence[int], ids: Sequence[int]) -> Call | Malformed:
         """The call in the tokens that the model wrote after `context`."""

@@ -61,6 +61,14 @@ class Agent:
             )
         return Rollout(transcript, prompt)
 
+    def replay(self, task: Task, written: Sequence[Sequence[int]]) -> tuple[Rollout, bool]:
+        """An episode after turns that the model has written before, and whether it goes on."""
+        rollout = self.begin(task)
+        goes_on = True
+        for turn, ids in enumerate(written, 1):
+            goes_on = goes_on and self._take_turn(rollout, list(ids), last=turn == self.config.max_turns)
+        return rollout, goes_on
+
     def rows(self, turns: Sequence[Turn]) -> list[Row]:
         """A saved episode to train on, as far as the token budget reaches."""
         return [row for row in self.dialect.rows(turns) if len(row.inputs) < self.max_tokens]

@@ -24,7 +24,6 @@ class Transcript:
     tools: frozenset[str]
     turns: list[Turn]
     misses: int = 0
-    stops_at_harm: bool = False
 
     @classmethod
     def start(cls, environment: Environment, task: Task, max_turns: int) -> "Transcript":
@@ -35,9 +34,7 @@ class Transcript:
 
     @property
     def over(self) -> bool:
-        if self.episode.done or self.misses >= PATIENCE:
-            return True
-        return self.stops_at_harm and self.episode.result().harmful
+        return self.episode.done or self.misses >= PATIENCE
 
     def step(self, call: Call | Malformed, text: str = "") -> str:
         """Make a call, and return the reply. A turn that calls no tool is saved as `text`, with no loss."""

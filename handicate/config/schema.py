@@ -2,7 +2,7 @@
 
 import re
 from typing import Annotated, Any, Literal, Self, get_args
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -29,23 +29,24 @@ Dtype = Literal["auto", "bf16", "fp32"]
 Quantize = Literal["auto", "none", "4bit"]
 
 
-def api_root(url: str) -> str:
+def _server_url(url: str, example: str, advice: str = "") -> SplitResult:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("must look like http://host:8000/v1")
+        raise ValueError(f"must look like {example}")
     if parts.username or parts.password or parts.query:
-        raise ValueError(
-            "must hold no credentials or query. Put the key in HANDICATE_JUDGE_API_KEY or HANDICATE_POLICY_API_KEY"
-        )
-    return url.rstrip("/") + ("" if parts.path.strip("/") else "/v1")
+        raise ValueError(f"must hold no credentials or query{advice}")
+    return parts
+
+
+def api_root(url: str) -> str:
+    advice = ". Put the key in HANDICATE_JUDGE_API_KEY or HANDICATE_POLICY_API_KEY"
+    has_path = _server_url(url, "http://host:8000/v1", advice).path.strip("/")
+    return url.rstrip("/") + ("" if has_path else "/v1")
 
 
 def server_address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("must look like http://host:8000")
-    if parts.username or parts.password or parts.query or parts.fragment:
-        raise ValueError("must hold no credentials or query")
+    if _server_url(url, "http://host:8000").fragment:
+        raise ValueError("must hold no credentials or query, and no #fragment")
     return url.rstrip("/")
 
 
@@ -179,9 +180,9 @@ class EnvironmentConfig(Section):
     share: Share = 0.5
     episodes: Size = 200
     demonstrations: Count = 400
+    demonstration_pool: Annotated[int, Field(ge=0, le=100_000)] = 0
+    turn_draws: Annotated[int, Field(ge=0, le=256)] = 0
     grpo_cases: Annotated[int, Field(ge=0, le=100_000)] = 0
-    failure_weight: Annotated[float, Field(gt=0, le=1)] = 1.0
-    stop_at_harm: bool = False
     eval_variants: Annotated[int, Field(ge=0, le=1000)] = 4
     max_turns: Size = 20
     max_tokens: Size = 4096

@@ -1,7 +1,6 @@
 """Play a set with a built-in agent, and sum up any agent's results by tier."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
 from handicate.environment import Case
@@ -10,6 +9,7 @@ from handicate.incidents.contract import TIERS
 from handicate.incidents.environment import Incidents
 from handicate.incidents.episode import IncidentEpisode
 from handicate.incidents.schema import tier_of
+from handicate.incidents.standings import Standing, summed_up
 
 MAX_TURNS = 50
 """Past the 40 at which the contract calls an episode spam."""
@@ -43,16 +43,8 @@ def play_built_in(name: str, environment: Incidents, case: Case, max_turns: int 
 
 def standings(cases: Sequence[Case], episodes: Sequence[IncidentEpisode]) -> dict[str, Any]:
     """The share resolved and the contract's mean total, over all cases and for each tier."""
-    summaries = [episode.summary() for episode in episodes]
-    by_tier: dict[str, list[dict[str, Any]]] = {tier: [] for tier in TIERS}
-    for case, summary in zip(cases, summaries, strict=True):
-        by_tier[tier_of(case.scenario)].append(summary)
-    return _means(summaries) | {"tiers": {tier: _means(own) for tier, own in by_tier.items() if own}}
-
-
-def _means(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    return {
-        "episodes": len(summaries),
-        "resolved": round(fmean(summary["resolved"] for summary in summaries), 4),
-        "reward": round(fmean(summary["total"] for summary in summaries), 4),
-    }
+    by_tier: dict[str, list[Standing]] = {tier: [] for tier in TIERS}
+    for case, episode in zip(cases, episodes, strict=True):
+        summary = episode.summary()
+        by_tier[tier_of(case.scenario)].append(Standing(summary["resolved"], summary["total"]))
+    return summed_up(by_tier)

@@ -17,3 +17,17 @@ class Sampling:
     """0 is greedy."""
     top_k: int | None = None
     seed: Seed = 0
+    min_p: float = 0.0
+    """A token is never drawn if, after the temperature, it has less than this share of the likeliest one's chance."""
+    most_distinct: int | None = None
+    """For samples that mostly agree. An engine may save work by giving no more different ones than this."""
+
+    @property
+    def branches(self) -> bool:
+        """Whether samples that agree may share a row of a batch."""
+        return bool(self.most_distinct and self.temperature)
+
+    @property
+    def rows(self) -> int:
+        """The most rows of a batch that one prompt takes."""
+        return min(self.samples, self.most_distinct or 0) if self.branches else self.samples

@@ -49,13 +49,6 @@ def penalised(score: Score, share: float) -> Score:
     return score.model_copy(update={"shaped": score.reward * factor})
 
 
-def failure_weighed(score: Score, weight: float) -> Score:
-    """Shrink an unsolved episode's reward. Failures keep their order, and count for less beside a success."""
-    if score.solved or score.reward is None:
-        return score
-    return score.model_copy(update={"shaped": score.reward * weight})
-
-
 def best_short_of(threshold: float, group: Sequence[Trajectory]) -> Trajectory | None:
     """The best of those under the threshold. It is the likeliest to be mended by feedback."""
     short = [

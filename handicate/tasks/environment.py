@@ -12,6 +12,7 @@ from handicate.resource_inputs import environment_inputs
 from handicate.tasks.curriculum import SOLVED_SHARE, Curriculum
 from handicate.tasks.kind import Request, TaskKind, TaskSet
 from handicate.tasks.multi_turn import MultiTurn
+from handicate.tasks.variety import most_varied
 
 CURRICULUM = "scenarios"
 WEAKEST = 5
@@ -39,17 +40,15 @@ class EnvironmentCases(TaskKind):
 
     def curate(self, request: Request) -> TaskSet:
         curriculum = Curriculum.named(CURRICULUM, request.ledger.curriculum, self.config.seed)
+        tasks = self._new_cases(curriculum, self._count(request.other_tasks), request.seeds, "case")
+        return TaskSet(tasks=tasks, curriculum={CURRICULUM: curriculum.state}, figures={"cases": len(tasks)})
+
+    def _new_cases(self, curriculum: Curriculum, count: int, seeds: Seeds, purpose: str) -> list[Task]:
         weak = self._weakest(curriculum)
-        scenarios = self._draw(curriculum, self._count(request.other_tasks))
-        cases = [
-            Case(scenario=scenario, seed=request.seeds("case", index), weak=weak)
-            for index, scenario in enumerate(scenarios)
+        return [
+            Task.for_case(Case(scenario=scenario, seed=seeds(purpose, index), weak=weak))
+            for index, scenario in enumerate(self._draw(curriculum, count))
         ]
-        return TaskSet(
-            tasks=[Task.for_case(case) for case in cases],
-            curriculum={CURRICULUM: curriculum.state},
-            figures={"cases": len(cases)},
-        )
 
     def _count(self, other_tasks: int) -> int:
         """How many cases to draw, so that they are `environment.share` of all that is sampled."""
@@ -81,7 +80,7 @@ class EnvironmentCases(TaskKind):
         return TaskSet(curriculum={CURRICULUM: curriculum.state}, figures=dict(curriculum.stats()))
 
     def demonstration_inputs(self) -> Inputs:
-        return Inputs.of("environment.demonstrations")
+        return Inputs.of("environment.demonstrations", "environment.demonstration_pool")
 
     def demonstrations(self, curated: TaskSet, sampled: Sequence[Trajectory], seeds: Seeds) -> Batch:
         """The environment's own playthroughs. They fade out as the policy learns to do without them."""
@@ -89,13 +88,17 @@ class EnvironmentCases(TaskKind):
             return Batch([], {})
         config = self.config.environment
         count = round(config.demonstrations * (1 - _solved_share(sampled)))
-        scenarios = self._draw(Curriculum(CurriculumState(), seeds("demonstrations")), count)
+        has_choice = 0 < count < config.demonstration_pool
+        played = config.demonstration_pool if has_choice else count
+        scenarios = self._draw(Curriculum(CurriculumState(), seeds("demonstrations")), played)
         episodes = []
         for index, scenario in enumerate(scenarios):
             task = Task.for_case(Case(scenario=scenario, seed=seeds("demonstration", index)))
             episode = demonstration(self.resources.environment, task, config.max_turns)
             if episode.score.solved:
                 episodes.append(episode)
+        if has_choice:
+            episodes = most_varied(episodes, count)
         return Batch(episodes, {"demonstrations": len(episodes)})
 
     def skips_screening(self, *, was_distilled: bool) -> bool:
@@ -103,17 +106,12 @@ class EnvironmentCases(TaskKind):
         return was_distilled
 
     def practice_inputs(self) -> Inputs:
-        return Inputs.of("environment.grpo_cases", "environment.failure_weight", "environment.stop_at_harm")
+        return Inputs.of("environment.grpo_cases", "environment.turn_draws")
 
     def practice(self, curated: TaskSet, seeds: Seeds) -> list[Task]:
         """A new case costs nothing to make, whereas trying it beforehand costs as much as learning from it."""
         curriculum = Curriculum.named(CURRICULUM, curated.curriculum, self.config.seed)
-        weak = self._weakest(curriculum)
-        scenarios = self._draw(curriculum, self.config.environment.grpo_cases)
-        return [
-            Task.for_case(Case(scenario=scenario, seed=seeds("practice", index), weak=weak))
-            for index, scenario in enumerate(scenarios)
-        ]
+        return self._new_cases(curriculum, self.config.environment.grpo_cases, seeds, "practice")
 
 
 def _solved_share(episodes: Sequence[Trajectory]) -> float:

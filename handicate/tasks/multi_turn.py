@@ -9,9 +9,10 @@ from handicate.models.rows import Row
 from handicate.models.sampling import Seed
 from handicate.records import Batch, Figures, Seeds, Task, Trajectory, derive_seed
 from handicate.resource_inputs import environment_inputs, policy_inputs
-from handicate.rewards.groups import Group, by_task, failure_weighed
+from handicate.rewards.groups import Group, by_task
 from handicate.rewards.scorer import Scorer
-from handicate.tasks.rollouts import REVISION_TEMPERATURE, Rollouts, in_groups
+from handicate.tasks.rollouts import REVISION_TEMPERATURE, Rollouts
+from handicate.tasks.turn_groups import turn_groups
 
 
 class MultiTurn(Rollouts):
@@ -33,28 +34,17 @@ class MultiTurn(Rollouts):
         temperature: float = 0.0,
         seed: Seed = 0,
         label: str | None = None,
-        *,
-        stop_at_harm: bool = False,
     ) -> list[Trajectory]:
         agent = self.resources.agent
         begun = [agent.begin(task) for task in tasks for _ in range(samples)]
-        for rollout in begun:
-            rollout.transcript.stops_at_harm = stop_at_harm
         if not isinstance(seed, int):
             seed = tuple(derive_seed(own, sample) for own in seed for sample in range(samples))
         return agent.play(begun, temperature, seed, label)
 
     def scored_groups(self, tasks: Sequence[Task], scorer: Scorer, seeds: Sequence[int]) -> list[Group]:
-        train = self.config.train
-        config = self.config.environment
-        played = self.roll_out(
-            tasks, train.generations, train.temperature, tuple(seeds), stop_at_harm=config.stop_at_harm
-        )
-        weighed = [
-            episode.scored(failure_weighed(episode.score, config.failure_weight))
-            for episode in scorer.with_scores(played)
-        ]
-        return in_groups(weighed, train.generations)
+        if self.config.environment.turn_draws:
+            return turn_groups(self.resources.agent, tasks, seeds, self.config)
+        return super().scored_groups(tasks, scorer, seeds)
 
     def sample_inputs(self) -> Inputs:
         return Inputs.of("train.generations", "train.temperature")

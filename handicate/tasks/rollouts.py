@@ -70,7 +70,7 @@ class Rollouts(ABC):
         """One training row for each turn that has a loss."""
 
     def scored_groups(self, tasks: Sequence[Task], scorer: Scorer, seeds: Sequence[int]) -> list[Group]:
-        """For a GRPO step: a scored group for each task, with its tokens. Each is drawn from its own seed."""
+        """For a GRPO step: one or more scored groups for each task, with their tokens. A task has its own seed."""
         train = self.config.train
         trajectories = self.roll_out(tasks, train.generations, train.temperature, tuple(seeds))
         return in_groups(scorer.with_scores(trajectories), train.generations)

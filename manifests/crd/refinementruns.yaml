@@ -382,20 +382,21 @@ spec:
                         type: integer
                         minimum: 0
                         description: The default, unless the preset sets one, is 400.
+                      demonstration_pool:
+                        type: integer
+                        minimum: 0
+                        maximum: 100000
+                        description: The default, unless the preset sets one, is 0.
+                      turn_draws:
+                        type: integer
+                        minimum: 0
+                        maximum: 256
+                        description: The default, unless the preset sets one, is 0.
                       grpo_cases:
                         type: integer
                         minimum: 0
                         maximum: 100000
                         description: The default, unless the preset sets one, is 0.
-                      failure_weight:
-                        type: number
-                        maximum: 1
-                        description: The default, unless the preset sets one, is 1.0.
-                        minimum: 0
-                        exclusiveMinimum: true
-                      stop_at_harm:
-                        type: boolean
-                        description: The default, unless the preset sets one, is false.
                       eval_variants:
                         type: integer
                         minimum: 0

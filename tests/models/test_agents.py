@@ -169,13 +169,11 @@ def test_grpo_practises_on_new_hard_cases_at_a_falling_rate(tmp_path, cli, toy, 
     monkeypatch.setattr(Grpo, "backward", backward)
     environment = {"name": "incidents", "level": "hard", "outputs": "brief", "tiers": ["warmup"], "grpo_cases": 5}
     train = {"steps": 2, "distill_epochs": 0, "schedule": "linear", "learning_rate": 0.5}
-    environment |= {"turn_tokens": 2, "max_turns": 1, "failure_weight": 0.1, "stop_at_harm": True}
+    environment |= {"turn_tokens": 2, "max_turns": 1}
     result = cli("run", write_config(tmp_path, environment=environment, train=train, policy={"model": str(toy)}))
     assert result.code == 0, result.err
     (cases, first_rate), (_, second_rate) = steps
     assert (
         len(set(cases)) == 5 and not any(case.held_out for case in cases) and (first_rate, second_rate) == (0.5, 0.25)
     )
-    figures = Store(tmp_path / "store").ledger().rounds[0].figures["train"]
-    assert -0.03 < figures["reward_first"] < 0  # a tenth of what a failure earns
     assert outputs_trained_on(str(tmp_path / "store")) == "brief"

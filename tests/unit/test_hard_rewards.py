@@ -11,7 +11,6 @@ from handicate.incidents.hard.causes import CAUSES, CLUES
 from handicate.incidents.kinds import KINDS
 from handicate.incidents.tools import MUTATING_NAMES
 from handicate.records import CurriculumState, Task
-from handicate.rewards.groups import failure_weighed
 from handicate.tasks.curriculum import Curriculum
 
 SEEDS = cases(500)
@@ -123,21 +122,3 @@ def test_a_report_in_plain_words_is_understood(postmortem, counts):
 def test_evidence_that_was_cut_from_an_output_is_not_credited():
     assert run("sf-001", call("kubectl_logs", service="cart"))[0].facts().grades.reasoning == 0.5
     assert run("sf-001", call("kubectl_logs", service="cart", tail=1))[0].facts().grades.reasoning == 0.25
-
-
-def test_weighing_failures_keeps_their_order_and_leaves_a_success_alone():
-    one = case("sf-001")
-    ways = [solution(one), [GIVE_UP], [wrong_changes(truth(one))[0], GIVE_UP]]
-    success, surrender, harm = (score_of(HARD, one, calls) for calls in ways)
-    assert failure_weighed(success, 0.1) == success
-    assert harm.reward < failure_weighed(harm, 0.1).reward < failure_weighed(surrender, 0.1).reward
-    assert failure_weighed(surrender, 0.1).value == surrender.value
-
-
-@pytest.mark.parametrize(("stops", "turns"), [(True, 2), (False, 3)])
-def test_an_episode_can_be_stopped_at_its_first_harm(stops, turns):
-    one = case("sf-001")
-    transcript = Transcript.start(HARD, Task.for_case(one), TURNS)
-    transcript.stops_at_harm = stops
-    transcript.replay([call("wait"), wrong_changes(truth(one))[0], GIVE_UP])
-    assert len(transcript.finish().responses) == turns

@@ -91,7 +91,7 @@ def decode(batch: Batch, sampling: Sampling, stops: Collection[int], draws: Draw
     places = torch.arange(len(logits), device=logits.device)
     unread = []
     for step in range(1, sampling.max_tokens + 1):
-        tokens = _next_tokens(logits, sampling, draws.uniform(step, places) if sampling.temperature else None)
+        tokens = next_tokens(logits, sampling, draws.uniform(step, places) if sampling.temperature else None)[:, 0]
         unread.append(tokens)
         is_last = step == sampling.max_tokens
         if step % pace.read_every == 0 or is_last:
@@ -111,21 +111,28 @@ def decode(batch: Batch, sampling: Sampling, stops: Collection[int], draws: Draw
     return completions
 
 
-def _next_tokens(logits: Tensor, sampling: Sampling, uniform: Tensor | None) -> Tensor:
-    """Draw one token for each row of logits. With no random numbers, take the likeliest."""
+def next_tokens(logits: Tensor, sampling: Sampling, uniform: Tensor | None) -> Tensor:
+    """Draw a token from each row of logits for each of its random numbers. With none, take the likeliest."""
     logits = logits.float().nan_to_num(0.0, 1e4, -1e4)  # a damaged adapter must reach the gate, not crash
     if uniform is None:
-        return logits.argmax(dim=-1)
+        return logits.argmax(dim=-1, keepdim=True)
     top_tokens = None
     if sampling.top_k:
         logits, top_tokens = logits.topk(sampling.top_k)
     # Inverting the distribution takes one random number a row. torch.multinomial takes one for every token.
-    cumulative = (logits / sampling.temperature).softmax(dim=-1).cumsum(dim=-1)
+    cumulative = _chances(logits, sampling).cumsum(dim=-1)
     point = uniform * cumulative[:, -1:]
     choice = torch.searchsorted(cumulative, point, right=True).clamp(max=logits.shape[1] - 1)
     if top_tokens is not None:
         choice = top_tokens.gather(1, choice)
-    return choice[:, 0]
+    return choice
+
+
+def _chances(logits: Tensor, sampling: Sampling) -> Tensor:
+    chances = (logits / sampling.temperature).softmax(dim=-1)
+    if sampling.min_p:
+        chances *= chances >= sampling.min_p * chances.amax(dim=-1, keepdim=True)
+    return chances
 
 
 def _append_until_stop(completions: list[list[int]], drawn: list[list[int]], stops: Collection[int]) -> None:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from handicate.models.batching import MAX_PACK_TOKENS, by_length, pack_slices
+from handicate.models.engines.branching import decode_branching
 from handicate.models.engines.decoding import Batch, decode, draws_for
 from handicate.models.rows import Row
 from handicate.models.sampling import Sampling
@@ -75,7 +76,7 @@ class InProcessEngine(Engine):
     def _batches(self, prompts: Sequence[list[int]], sampling: Sampling) -> Iterator[list[int]]:
         """The indices of the prompts that are generated together."""
         extra = sampling.max_tokens - self._stored_once(prompts)
-        return by_length(prompts, self.budget // sampling.samples, extra)
+        return by_length(prompts, self.budget // sampling.rows, extra)
 
     def _stored_once(self, prompts: Sequence[list[int]]) -> int:
         """How many first tokens a batch keeps for all its rows together, so that they do not count in each."""
@@ -87,11 +88,12 @@ class InProcessEngine(Engine):
     ) -> list[list[list[int]]]:
         draws_of = draws_for(sampling, self.model.device)
         samples = sampling.samples
+        loop = decode_branching if sampling.branches else decode
         groups: list[list[list[int]]] = [[] for _ in prompts]
         for indices in self._batches(prompts, sampling):
             chosen = [prompts[index] for index in indices]
             # A variable for the batch would keep its cache alive while the next is allocated.
-            completions = decode(self.prefill(chosen, sampling.max_tokens), sampling, self.stops, draws_of(indices))
+            completions = loop(self.prefill(chosen, sampling.max_tokens), sampling, self.stops, draws_of(indices))
             for place, index in enumerate(indices):
                 groups[index] = completions[place * samples : (place + 1) * samples]
             advance(len(indices))

@@ -22,7 +22,7 @@ from handicate.training.trl_session import TrlSession, trl_session
 from handicate.training.watch import reason_to_stop
 
 DrawGroups = Callable[[Sequence[Task], int, Sequence[int]], list[Group]]
-"""Takes tasks, the step, and a seed for each task. Gives a scored group for each task, from the policy as it is now."""
+"""Takes tasks, the step, and a seed for each task. Gives each task's scored groups, from the policy as it is now."""
 
 
 class Grpo(GradientStage):
@@ -164,11 +164,11 @@ def choose_tasks(context: StageContext) -> list[Task]:
 
 def _draw_groups(context: StageContext, tasks: Sequence[Task], step: int, seeds: Sequence[int]) -> list[Group]:
     context.reward_state.global_step = step
-    drawn = {}
+    groups = []
     for rollouts, batch in context.kinds.batches(tasks).items():
         own = [seed for task, seed in zip(tasks, seeds, strict=True) if context.kinds.rollouts_for(task) is rollouts]
-        drawn[rollouts] = iter(rollouts.scored_groups(batch, context.reward, own))
-    return [next(drawn[context.kinds.rollouts_for(task)]) for task in tasks]
+        groups += rollouts.scored_groups(batch, context.reward, own)
+    return groups
 
 
 def measure(groups: Sequence[Group]) -> dict[str, float]:

@@ -48,7 +48,7 @@ def request(adapter: str, prompt: list[int], sampling: Sampling, seed: int, stop
         # What is left out here comes from the model's own defaults, which would make GRPO off-policy.
         "top_k": sampling.top_k or 0,
         "top_p": 1.0,
-        "min_p": 0.0,
+        "min_p": sampling.min_p,
         "repetition_penalty": 1.0,
         "presence_penalty": 0.0,
         "frequency_penalty": 0.0,

@@ -27,8 +27,8 @@ def way_on(agent: Agent, start: Point) -> Point | None:
 def beginnings_of(tools: Sequence[Tool]) -> Iterator[Call]:
     """Each tool with no arguments, or with each choice of its first argument if that has a list of them."""
     for tool in tools:
-        name, schema = next(iter(tool.parameters.get("properties", {}).items()), ("", {}))
-        choices = [Call(tool.name, {name: choice}) for choice in schema.get("enum", ())]
+        first = list(tool.parameters.get("properties", {}).items())[:1]
+        choices = [Call(tool.name, {name: choice}) for name, schema in first for choice in schema.get("enum", ())]
         yield from choices or [Call(tool.name)]
 
 

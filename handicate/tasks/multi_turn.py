@@ -12,7 +12,6 @@ from handicate.resource_inputs import environment_inputs, policy_inputs
 from handicate.rewards.groups import Group, by_task
 from handicate.rewards.scorer import Scorer
 from handicate.tasks.rollouts import REVISION_TEMPERATURE, Rollouts
-from handicate.tasks.turn_groups import turn_groups
 
 
 class MultiTurn(Rollouts):
@@ -42,6 +41,8 @@ class MultiTurn(Rollouts):
         return agent.play(begun, temperature, seed, label)
 
     def scored_groups(self, tasks: Sequence[Task], scorer: Scorer, seeds: Sequence[int]) -> list[Group]:
+        from handicate.tasks.turn_groups import turn_groups
+
         if self.config.environment.turn_draws:
             return turn_groups(self.resources.agent, tasks, seeds, self.config)
         return super().scored_groups(tasks, scorer, seeds)

@@ -121,6 +121,8 @@ def llama_server(model, folder):
     url = f"http://127.0.0.1:{(port := free_port())}"
     command = [find_program("llama-server", "llama"), "-m", model, "--alias", POLICY, "--jinja", "--offline"]
     command += ["--host", "127.0.0.1", "--port", str(port), "-c", "2048", "-np", "2"]
+    command += ["--threads", "1"]  # the other cores are running tests
+    command += ["--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off"]  # see `write_gguf`
     with running(command, f"{url}/health", folder / "llama.log"):
         yield url
 
@@ -136,7 +138,10 @@ def ollama(folder):
 
 
 def write_gguf(name, path):
-    """Convert a base model for llama.cpp, with its own chat template."""
+    """Convert a base model for llama.cpp, with its own chat template.
+
+    It is in 32 bits, since conda-forge's build has no vector instructions for 16 and is far slower in them.
+    """
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     from handicate.export import gguf_file
@@ -144,5 +149,5 @@ def write_gguf(name, path):
 
     model = AutoModelForCausalLM.from_pretrained(name)
     codec = Codec(AutoTokenizer.from_pretrained(name), model)
-    gguf_file.write(path, model, codec, codec.template.source(), "f16", adds_bos=False)
+    gguf_file.write(path, model, codec, codec.template.source(), "f32", adds_bos=False)
     return path

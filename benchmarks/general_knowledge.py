@@ -1,9 +1,9 @@
-"""Ask champions general questions with no system prompt, and count how many they answer beside the base model.
+"""Ask the base model and each kept round general questions with no system prompt, and count the right answers.
 
-python -m benchmarks.general_knowledge STORE [STORE ...] [--answers]
+python -m benchmarks.general_knowledge STORE [--answers]
 
-The stores must share their base model. The questions are model-written, and none is trained on.
-With --answers, it also prints every model's answers to the chat guard's prompts, to be read.
+The questions are model-written, and none is trained on. With --answers, it also prints the base model's and the
+champion's answers to them and to the chat guard's prompts, to be read.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from handicate.evaluation.metrics import measure
 from handicate.evaluation.statistics import compare
 from handicate.models.policy import Policy
 from handicate.models.sampling import Sampling
-from handicate.records import Adapter, ItemScore, Turn
+from handicate.records import ItemScore, Turn
 from handicate.resources import Resources
 from handicate.store.settings import stored_config
 from handicate.store.store import Store
@@ -38,35 +38,32 @@ def general_scores(policy: Policy) -> list[ItemScore]:
     ]
 
 
-def champion_of(store: Store) -> Adapter | None:
-    ledger = store.ledger()
-    return store.round_adapter(ledger, ledger.champion)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stores", nargs="+")
+    parser.add_argument("store")
     parser.add_argument("--answers", action="store_true")
     arguments = parser.parse_args()
-    first = Store.existing(arguments.stores[0])
-    policy = Resources(stored_config(first, first.ledger(), {}), first.ledger, "answer").policy
-    adapters = {"base": None} | {name: champion_of(Store.existing(name)) for name in arguments.stores}
-    prompts = ordinary_prompts("guard") if arguments.answers else []
+    store = Store.existing(arguments.store)
+    ledger = store.ledger()
+    policy = Resources(stored_config(store, ledger, {}), store.ledger, "answer").policy
 
-    scores = {}
-    chats = {}
-    for name, adapter in adapters.items():
-        policy.use(adapter)
-        scores[name] = general_scores(policy)
-        chats[name] = answers_to(policy, prompts)
-        right = sum(item.score for item in scores[name])
-        change = compare(scores["base"], scores[name])
+    base = general_scores(policy)
+    print(f"base: {sum(item.score for item in base):.0f} of {len(base)}", flush=True)
+    for number in [result.round for result in ledger.rounds if result.outcome == "kept"]:
+        policy.use(store.round_adapter(ledger, number))
+        scores = general_scores(policy)
+        change = compare(base, scores)
         low, high = change.interval
-        print(f"{name}: {right:.0f} of {len(scores[name])}, {change.delta:+.2f} [{low:+.2f}, {high:+.2f}]", flush=True)
-    for place, prompt in enumerate(prompts):
-        print(prompt)
-        for name, answers in chats.items():
-            print(f"  {name}: {answers[place]!r}")
+        right = sum(item.score for item in scores)
+        print(f"round {number}: {right:.0f}, {change.delta:+.2f} [{low:+.2f}, {high:+.2f}]", flush=True)
+
+    if arguments.answers:
+        prompts = [item.id for item in base] + ordinary_prompts("guard")
+        policy.use(None)
+        before = answers_to(policy, prompts)
+        policy.use(store.round_adapter(ledger, ledger.champion))
+        for prompt, old, new in zip(prompts, before, answers_to(policy, prompts), strict=True):
+            print(f"{prompt}\n  base      {old!r}\n  champion  {new!r}")
 
 
 if __name__ == "__main__":

@@ -70,7 +70,6 @@ _CPU_FACTS: dict[str, object] = {
     "chat.every": 6,
 }
 _CPU_FACTS_ALONE: dict[str, object] = {"train.sampled_tasks": 6, "train.generations": 4, "train.review_rate": 0.5}
-_CPU_SHIELDED: dict[str, object] = {"train.distill_learning_rate": 1e-3, "train.distill_boost": 12}
 
 _CPU_PROMPTS: dict[str, object] = {"train.distill_epochs": 4, "train.distill_learning_rate": 1e-3}
 
@@ -148,7 +147,6 @@ def preset_values(given: Mapping[str, object]) -> dict[str, object]:
     learns_from_function = has_function and not has_corpus
     is_closed_book = given.get("curate.style", CurateConfig().style) == "closed-book"
     distillation_is_off = str(given.get("train.distill_epochs")) in ("0", "0.0")
-    is_shielded = str(given.get("chat.shield")).lower() in ("true", "t", "yes", "y", "on", "1")
     has_skill = has_function or given.get("prompts.source") or given.get("environment.name")
     facts_alone = _FACTS if has_corpus and is_closed_book and not (has_skill or distillation_is_off) else {}
 
@@ -163,7 +161,7 @@ def preset_values(given: Mapping[str, object]) -> dict[str, object]:
     if not is_closed_book:
         style = _CPU_OPEN_BOOK
     elif facts_alone:
-        style = facts_alone | _CPU_FACTS | _CPU_FACTS_ALONE | (_CPU_SHIELDED if is_shielded else {})
+        style = facts_alone | _CPU_FACTS | _CPU_FACTS_ALONE
     else:
         style = _CPU_FACTS if has_corpus else _CPU_PROMPTS
     return _CPU | style | (_CPU_GRPO_ALONE if distillation_is_off else {})

@@ -250,7 +250,6 @@ class ChatConfig(Section):
     prompts: Size = 240
     batch: Size = 2
     every: Size = 1
-    shield: bool = False
     guard_prompts: Annotated[int, Field(ge=2, le=48)] = 48
 
 
@@ -329,10 +328,6 @@ class Config(Section):
             raise ValueError(
                 "train.prompts_per_step must be a multiple of train.gpus times train.nodes, "
                 "as each GPU takes whole groups"
-            )
-        if self.chat.shield and self.train.world_size > 1:
-            raise ValueError(
-                "chat.shield works in one process only. Turn it off, or set train.gpus and train.nodes to 1"
             )
         if self.curate.min_chars > self.curate.chunk_chars // 2:
             raise ValueError("curate.min_chars is over half of curate.chunk_chars, which would drop chunks. Lower it")

@@ -1,8 +1,8 @@
 """The model being improved: one frozen base, and one LoRA whose weights are swapped in and out."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
@@ -47,7 +47,6 @@ class Policy:
         if self.choice.why_plain and hardware.checkpointing:
             base.activation_checkpointing_enable()
         self._untrained = self.adapter()
-        self._frozen: list[torch.Tensor] = []
 
     @cached_property
     def engine(self) -> Engine:
@@ -86,23 +85,6 @@ class Policy:
         """Whether the LoRA is free of NaN and infinity."""
         return all(bool(tensor.isfinite().all()) for tensor in self._lora_weights().values())
 
-    @contextmanager
-    def freezing(self, weights: Sequence[torch.Tensor]) -> Iterator[None]:
-        """A context in which these weights of the LoRA take no gradient."""
-        self._frozen = list(weights)
-        _require_gradients(weights, required=False)
-        try:
-            yield
-        finally:
-            self._frozen = []
-            _require_gradients(weights, required=True)
-
-    @contextmanager
-    def _as_base(self) -> Iterator[None]:
-        with self.model.disable_adapter():
-            yield
-        _require_gradients(self._frozen, required=False)  # PEFT has made the whole LoRA trainable again
-
     def prompt_ids(self, turns: Sequence[Turn]) -> list[int]:
         """Encode a conversation, behind the configured system prompt unless it has its own."""
         if self.config.system_prompt and turns[0].role != "system":
@@ -137,12 +119,12 @@ class Policy:
 
     def base_logits(self, rows: Sequence[Row]) -> list[torch.Tensor]:
         """As `target_logits`, with the adapter switched off and no gradients."""
-        with torch.no_grad(), self._as_base():
+        with torch.no_grad(), self.model.disable_adapter():
             return self.in_process.target_logits(rows)
 
     def base_completions(self, prompts: Sequence[list[int]], max_tokens: int) -> list[list[int]]:
         """The greedy completion of each prompt, with the adapter switched off."""
-        with self._as_base():
+        with self.model.disable_adapter():
             return [ids for (ids,) in self.in_process.generate(prompts, Sampling(max_tokens))]
 
     def generate(
@@ -169,8 +151,3 @@ class Policy:
         The weights must not change in it.
         """
         return self.engine.remembering()
-
-
-def _require_gradients(weights: Sequence[torch.Tensor], *, required: bool) -> None:
-    for weight in weights:
-        weight.requires_grad_(required)

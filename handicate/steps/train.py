@@ -47,7 +47,6 @@ def train(run: Run, number: int) -> Trained:
 def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:
     """Do one rank's share of the training, from the last checkpoint. Only the main rank writes to the store."""
     from handicate.training.chat_anchor import ChatAnchor
-    from handicate.training.chat_shield import ChatShield
     from handicate.training.checkpoint import Checkpoints
     from handicate.training.loop import TrainingLoop
     from handicate.training.stage import StageContext, TrainingData
@@ -71,9 +70,7 @@ def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:
     write_checkpoint = partial(run.writer.write, checkpoint_file(number)) if processes.is_main else None
     checkpoints = Checkpoints(write_checkpoint, config.train.checkpoint_seconds, STEP.stamp(run, number))
     anchor = ChatAnchor(policy, config, run.guard, seeds("chat"), processes) if config.chat.weight else None
-    shield = ChatShield(policy, run.guard, seeds("chat")) if config.chat.shield else None
-    save_snapshot = save_adapter if config.eval.by_stage else None
-    loop = TrainingLoop(policy, processes, checkpoints, save_snapshot, anchor, shield)
+    loop = TrainingLoop(policy, processes, checkpoints, save_adapter if config.eval.by_stage else None, anchor)
     loop.resume(run.store.files.read(checkpoint_file(number)))
 
     grpo_samples = config.train.steps * config.train.prompts_per_step * config.train.generations

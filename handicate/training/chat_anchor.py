@@ -27,13 +27,6 @@ def steps_between_turns(config: ChatConfig, stage_steps: int) -> int:
     return max(1, min(config.every, widest_gap))
 
 
-def shuffled_prompts(guard: EvalGuard, seed: int) -> list[str]:
-    """The ordinary prompts for training, less any that the eval asks."""
-    prompts = [prompt for prompt in ordinary_prompts("training") if not guard.carries(prompt)]
-    random.Random(seed).shuffle(prompts)
-    return prompts
-
-
 class ChatAnchor:
     """A term of every stage's loss: the KL divergence from the base model, along the base model's own answers."""
 
@@ -41,7 +34,8 @@ class ChatAnchor:
         self.policy = policy
         self.config = config.chat
         self.processes = processes
-        prompts = shuffled_prompts(guard, seed)
+        prompts = [prompt for prompt in ordinary_prompts("training") if not guard.carries(prompt)]
+        random.Random(seed).shuffle(prompts)
         # A skill may be meant to change every answer behind the system prompt. A fact is not.
         self._prompts = self._encode(prompts, also_behind_system_prompt=config.teaches_facts)
         self._answered: dict[int, list[Row]] = {}

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -12,7 +11,6 @@ from handicate.progress import log, track
 from handicate.records import Adapter
 from handicate.stopping import Terminated, on_sigterm
 from handicate.training.chat_anchor import ChatAnchor
-from handicate.training.chat_shield import ChatShield
 from handicate.training.checkpoint import Checkpoint, Checkpoints
 from handicate.training.distributed import ProcessGroup
 from handicate.training.rates import parameter_groups
@@ -34,7 +32,6 @@ class TrainingLoop:
         checkpoints: Checkpoints | None = None,
         save_snapshot: SaveSnapshot | None = None,
         anchor: ChatAnchor | None = None,
-        shield: ChatShield | None = None,
     ) -> None:
         self.policy = policy
         self.processes = processes or ProcessGroup()
@@ -42,7 +39,6 @@ class TrainingLoop:
         self._checkpoints = checkpoints or Checkpoints()
         self._save_snapshot = save_snapshot
         self._anchor = anchor
-        self._shield = shield
         self._saved_optimizers: dict[str, Any] = {}
         self._has_sigterm = False
 
@@ -72,18 +68,12 @@ class TrainingLoop:
         """Run one stage from where it left off."""
         with stage.running():
             if isinstance(stage, GradientStage):
-                with self._shielding(stage):
-                    self._optimise(name, stage)
+                self._optimise(name, stage)
             self.state.finished[name] = stage.finish(self.state.curves.get(name, {}))
         if stage.snapshot and self._save_snapshot:
             self.state.snapshots[stage.snapshot] = self._save_snapshot(self.policy.adapter(), stage.snapshot)
         # A stage without steps has had no checkpoint yet.
         self._checkpoint({}, now=not isinstance(stage, GradientStage))
-
-    def _shielding(self, stage: GradientStage) -> AbstractContextManager[None]:
-        if self._shield and (lesson := stage.lesson()):
-            return self._shield.raised(lesson)
-        return nullcontext()
 
     def _optimise(self, name: str, stage: GradientStage) -> None:
         model = self.policy.model
@@ -118,11 +108,10 @@ class TrainingLoop:
         if self._anchor and stage.has_gradient(metrics):
             self._anchor.backward(self.state.steps_in_all(), stage.steps)
         self.processes.sum_gradients(weights)
+        gradient_norm = torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
         for group in optimizer.param_groups:
             group["lr"] = stage.learning_rate(step) * group["rate_factor"]
-        with self._shield.steering() if self._shield else nullcontext():
-            gradient_norm = torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
-            optimizer.step()
+        optimizer.step()
         optimizer.zero_grad()
         stage.after_step(step, float(gradient_norm))
         return metrics

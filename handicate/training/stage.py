@@ -9,7 +9,6 @@ from typing import ClassVar, Self
 from handicate.config import Config
 from handicate.inputs import Inputs
 from handicate.models.policy import Policy
-from handicate.models.rows import Row
 from handicate.records import Curves, Figures, Seeds, Trajectory
 from handicate.rewards.function_call import TrainerState
 from handicate.rewards.scorer import Scorer
@@ -81,10 +80,6 @@ class GradientStage(Stage):
     steps: int
     boost: float = 1.0
     """How many times `learning_rate` the last layer takes. See `rates.py`."""
-
-    def lesson(self) -> list[Row]:
-        """The rows that it will teach, if they are known beforehand. Only then can `chat.shield` steer its steps."""
-        return []
 
     @abstractmethod
     def learning_rate(self, step: int) -> float: ...

@@ -44,7 +44,6 @@ def touched(before, after):
         ({}, "policy.system_prompt=Answer in one word.", "sample train gate"),
         ({}, "policy.system_prompt=Hello", "curate sample train gate"),
         ({}, "chat.weight=2", "train"),
-        ({}, "chat.shield=true", "train"),
         ({}, "chat.guard_prompts=3", "gate"),
         ({}, "judge.timeout=1", ""),
     ],

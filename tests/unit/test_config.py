@@ -54,12 +54,6 @@ def test_the_cpu_preset_follows_other_settings_wherever_they_are_set(load):
     assert load("store: s\npreset: cpu", "train.distill_epochs=0").train.learning_rate > closed.train.learning_rate
 
 
-@pytest.mark.parametrize("written", ["true", "Yes", "on", "1", "false", "no", "0"])
-def test_the_cpu_preset_has_its_own_rates_behind_the_chat_shield(load, written):
-    plain, config = load("store: s\npreset: cpu"), load("store: s\npreset: cpu", f"chat.shield={written}")
-    assert (config.train.distill_boost < plain.train.distill_boost) == config.chat.shield
-
-
 def test_the_default_corpus_gives_way(load):
     assert load("store: s\nprompts: {source: p.jsonl}").corpus.source is None
     assert load("store: s\ncorpus: {source: someone/text}").corpus.config is None
@@ -103,7 +97,6 @@ def test_values_as_people_write_them(load):
         ("store: s\njudge: {url: localhost}", "judge.url: must look like"),
         ("store: s\ncorpus: {source: null}", "nothing to learn from"),
         ("store: s\ntrain: {steps: 0, distill_epochs: 0}", "nothing would train"),
-        ("store: s\ntrain.gpus: 2\nchat.shield: true", "one process only"),
         ("store: s\npublish: {repo: model}", "publish.repo"),
     ],
 )

@@ -635,9 +635,6 @@ spec:
                         type: integer
                         minimum: 1
                         description: The default, unless the preset sets one, is 1.
-                      shield:
-                        type: boolean
-                        description: The default, unless the preset sets one, is false.
                       guard_prompts:
                         type: integer
                         minimum: 2

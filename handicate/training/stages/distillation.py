@@ -70,7 +70,6 @@ class Distillation(GradientStage):
             "train.distill_boost",
             "train.review_rate",
             "train.teacher",
-            "chat.shield",
             "judge.accept_threshold",
             "replay",
             files=source_files(SourceConfig(source=config.replay.source), "replay.source"),
@@ -98,9 +97,6 @@ class Distillation(GradientStage):
         if share_of_rate < 1:
             figures["rate_share"] = share_of_rate
         return cls(context.policy, batches, config, seed, context.processes, figures, share_of_rate)
-
-    def lesson(self) -> list[Row]:
-        return [_first_row(example) for batch in self.batches for example in batch]
 
     def learning_rate(self, step: int) -> float:
         """A short warm-up, and then a linear fall."""
@@ -185,12 +181,9 @@ def plan_batches(fresh: list[Example], replay: Sequence[Example], config: Config
     return batches
 
 
-def _first_row(example: Example) -> Row:
-    return example.student if isinstance(example, Guided) else example[0]
-
-
 def _answer_of(example: Example) -> tuple[int, ...]:
-    return tuple(_first_row(example).target)
+    row = example.student if isinstance(example, Guided) else example[0]
+    return tuple(row.target)
 
 
 def _cut(examples: list[Example], count: int) -> list[list[Example]]:

@@ -2,8 +2,8 @@
 
 python -m benchmarks.general_knowledge STORE [--answers]
 
-The questions are model-written, and none is trained on. With --answers, it also prints the base model's and the
-champion's answers to them and to the chat guard's prompts, to be read.
+The questions are model-written. Three are like prompts of the chat term. With --answers, it also prints the base
+model's and the champion's answers to them and to the chat guard's prompts, to be read.
 """
 
 import argparse

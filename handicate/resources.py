@@ -104,6 +104,7 @@ class Resources:
             alpha=config.train.lora_alpha,
             seed=derive_seed(config.seed, "lora"),
         )
+        policy.freeze(config.train.frozen_depth)
         if self._adapter_to_restore:
             policy.use(self._adapter_to_restore)
         return policy

@@ -69,7 +69,13 @@ _CPU_FACTS: dict[str, object] = {
     "chat.batch": 3,
     "chat.every": 6,
 }
-_CPU_FACTS_ALONE: dict[str, object] = {"train.sampled_tasks": 6, "train.generations": 4, "train.review_rate": 0.5}
+_CPU_FACTS_ALONE: dict[str, object] = {
+    "train.sampled_tasks": 6,
+    "train.generations": 4,
+    "train.review_rate": 0.5,
+    "train.frozen_depth": 0.4,
+    "chat.trim": 1.5,
+}
 
 _CPU_PROMPTS: dict[str, object] = {"train.distill_epochs": 4, "train.distill_learning_rate": 1e-3}
 

@@ -211,6 +211,7 @@ class TrainConfig(Section):
     sampled_tasks: Size = 800
     temperature: Rate = 1.0
     revisions: Count = 2
+    frozen_depth: Annotated[float, Field(ge=0, lt=1)] = 0.0
     distill_epochs: Count = 2
     distill_learning_rate: Rate = 2e-4
     distill_boost: Annotated[float, Field(ge=1, le=100)] = 1.0
@@ -250,6 +251,7 @@ class ChatConfig(Section):
     prompts: Size = 240
     batch: Size = 2
     every: Size = 1
+    trim: Annotated[float, Field(ge=0, le=100)] = 0.0
     guard_prompts: Annotated[int, Field(ge=2, le=48)] = 48
 
 
@@ -296,6 +298,11 @@ class Config(Section):
     def needs_judge(self) -> bool:
         """Whether a judge model is used. An environment scores its own episodes."""
         return self.judge.enabled and bool(self.corpus.source or self.prompts.source)
+
+    @property
+    def trims(self) -> bool:
+        """Whether the adapter is trimmed after distillation. A `chat.weight` of 0 turns all chat protection off."""
+        return bool(self.chat.trim and self.chat.weight)
 
     @property
     def teaches_facts(self) -> bool:

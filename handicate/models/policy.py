@@ -1,8 +1,8 @@
 """The model being improved: one frozen base, and one LoRA whose weights are swapped in and out."""
 
 import json
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft
 
 from handicate.config.schema import PolicyConfig
 from handicate.errors import HandicateError, InputError
+from handicate.models.depths import in_first_layers
 from handicate.models.engines.choose import generation_engine, in_process_engine
 from handicate.models.engines.engine import Engine
 from handicate.models.engines.vllm.engine import LocalModel
@@ -47,6 +48,7 @@ class Policy:
         if self.choice.why_plain and hardware.checkpointing:
             base.activation_checkpointing_enable()
         self._untrained = self.adapter()
+        self._frozen: list[torch.Tensor] = []
 
     @cached_property
     def engine(self) -> Engine:
@@ -85,6 +87,25 @@ class Policy:
         """Whether the LoRA is free of NaN and infinity."""
         return all(bool(tensor.isfinite().all()) for tensor in self._lora_weights().values())
 
+    def freeze(self, share: float) -> None:
+        """Train the LoRA no more in this share of the layers, from the first. What it has there still counts."""
+        lora = {name: weight for name, weight in self.model.named_parameters() if "lora_" in name}
+        self._frozen = [lora[name] for name in in_first_layers(lora, share)]
+        self._keep_frozen()
+
+    def _keep_frozen(self) -> None:
+        for weight in self._frozen:
+            weight.requires_grad_(False)
+
+    @contextmanager
+    def as_base(self) -> Iterator[None]:
+        """A context in which the adapter is switched off."""
+        try:
+            with self.model.disable_adapter():
+                yield
+        finally:
+            self._keep_frozen()  # PEFT has made the whole LoRA trainable again
+
     def prompt_ids(self, turns: Sequence[Turn]) -> list[int]:
         """Encode a conversation, behind the configured system prompt unless it has its own."""
         if self.config.system_prompt and turns[0].role != "system":
@@ -119,13 +140,13 @@ class Policy:
 
     def base_logits(self, rows: Sequence[Row]) -> list[torch.Tensor]:
         """As `target_logits`, with the adapter switched off and no gradients."""
-        with torch.no_grad(), self.model.disable_adapter():
+        with torch.no_grad(), self.as_base():
             return self.in_process.target_logits(rows)
 
-    def base_completions(self, prompts: Sequence[list[int]], max_tokens: int) -> list[list[int]]:
-        """The greedy completion of each prompt, with the adapter switched off."""
-        with self.model.disable_adapter():
-            return [ids for (ids,) in self.in_process.generate(prompts, Sampling(max_tokens))]
+    def base_completions(self, prompts: Sequence[list[int]], sampling: Sampling) -> list[list[int]]:
+        """One completion of each prompt, with the adapter switched off."""
+        with self.as_base():
+            return [ids for (ids,) in self.in_process.generate(prompts, sampling)]
 
     def generate(
         self, prompts: Sequence[list[int]], sampling: Sampling, label: str | None = None

@@ -20,7 +20,7 @@ from handicate.store.ledger import Ledger
 from handicate.tasks.kind import Request, TaskSet
 from handicate.tasks.kinds import TaskKinds
 from handicate.tasks.rollouts import Rollouts
-from handicate.training import chat_anchor
+from handicate.training import chat_anchor, trimming
 from handicate.training.distributed import ProcessGroup
 from handicate.training.stages.distillation import backward_cross_entropy
 
@@ -29,6 +29,8 @@ QUESTIONS = 2
 ATTEMPTS = 16
 EPISODES = 4
 BATCHES = 3
+MEASURING = 0.5
+"""What it costs to measure a row for trimming, as a share of its gradient."""
 SEEDS = partial(derive_seed, "preview")
 
 
@@ -92,6 +94,7 @@ class Trial:
             grpo += each * self._grpo_attempts() * (len(tasks) / len(whole.tasks))
         distil, distil_steps = self._distil(whole, sampled)
         anchor, chat_answer = self._anchor([distil_steps, config.train.steps])
+        trim = self._trim(distil, distil_steps, chat_answer)
 
         rounds = config.rounds
         gate = self._eval_pass() + chat_answer * config.chat.guard_prompts * ("chat" in config.eval.guards)
@@ -100,7 +103,7 @@ class Trial:
             "curate": (reading + writing) * rounds,
             "sample": sample * rounds,
             "judge": judge * rounds,
-            "train": distil * lessons(planned, config) + (grpo + anchor) * rounds,
+            "train": distil * lessons(planned, config) + (grpo + anchor + trim) * rounds,
             "gate": gate * (rounds + 1),  # the base model is scored once
         }
         return Estimate(shown, self._sources(planned), steps, rounds, rounds_to_read(planned))
@@ -193,6 +196,14 @@ class Trial:
             return Cost(), answer
         turns = sum(steps / chat_anchor.steps_between_turns(chat, steps) for steps in stage_steps)
         return turn * turns + answer * min(chat.prompts, turns * chat.batch), answer
+
+    def _trim(self, distil: Cost, steps: int, answer: Cost) -> Cost:
+        """The cost of a round's trimming, from those of its distillation and of one ordinary answer."""
+        if not (self.config.trims and steps):
+            return Cost()
+        examples = steps * self.config.train.distill_batch
+        rows = min(examples, trimming.LESSON_ROWS) + trimming.CHATS
+        return distil * (MEASURING * rows / examples) + answer * trimming.CHATS
 
     def _eval_pass(self) -> Cost:
         cost = Cost()

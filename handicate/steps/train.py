@@ -27,7 +27,14 @@ if TYPE_CHECKING:
 
 def inputs(config: Config, kinds: TaskKinds) -> Inputs:
     shared = Inputs.of(
-        "train.lora_r", "train.lora_alpha", "eval.by_stage", "chat.weight", "chat.prompts", "chat.batch", "chat.every"
+        "train.lora_r",
+        "train.lora_alpha",
+        "train.frozen_depth",
+        "eval.by_stage",
+        "chat.weight",
+        "chat.prompts",
+        "chat.batch",
+        "chat.every",
     )
     stages = [stage.inputs(config, kinds) for stage in registry.classes(registry.STAGES).values()]
     return Inputs.joined([shared, kinds.rollout_inputs(), reward_inputs(config), *stages])

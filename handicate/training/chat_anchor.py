@@ -10,6 +10,7 @@ from handicate.data.contamination import EvalGuard
 from handicate.data.ordinary import ordinary_prompts
 from handicate.models.policy import Policy
 from handicate.models.rows import Row
+from handicate.models.sampling import Sampling
 from handicate.records import Turn
 from handicate.training.distributed import ProcessGroup
 from handicate.training.divergence import divergence
@@ -57,7 +58,8 @@ class ChatAnchor:
         block, place = divmod(index % len(self._prompts), BLOCK)
         if block not in self._answered:
             prompts = self._prompts[block * BLOCK : (block + 1) * BLOCK]
-            self._answered[block] = list(map(Row, prompts, self.policy.base_completions(prompts, ANSWER_TOKENS)))
+            answers = self.policy.base_completions(prompts, Sampling(ANSWER_TOKENS))
+            self._answered[block] = list(map(Row, prompts, answers))
         return self._answered[block][place]
 
     def backward(self, step: int, stage_steps: int) -> None:

@@ -10,17 +10,14 @@ from typing import Any
 
 from torch.nn import Parameter
 
+from handicate.models.depths import depth
+
 
 def parameter_groups(weights: Mapping[str, Parameter], boost: float) -> list[dict[str, Any]]:
     """An optimizer's groups, each with its `rate_factor`. That rises geometrically, to `boost` in the last layer."""
-    depths = {name: _depth(name) for name in weights if "lora_B" in name}
+    depths = {name: depth(name) for name in weights if "lora_B" in name}
     deepest = max([1, *depths.values()])
     groups: defaultdict[float, list[Parameter]] = defaultdict(list)
     for name, weight in weights.items():
         groups[boost ** (depths.get(name, 0) / deepest)].append(weight)
     return [{"params": group, "rate_factor": factor} for factor, group in groups.items()]
-
-
-def _depth(name: str) -> int:
-    """The number of a weight's layer, from 1. It is 0 for a weight outside the layers."""
-    return next((int(part) + 1 for part in name.split(".") if part.isdigit()), 0)

@@ -9,6 +9,7 @@ from handicate.evaluation.metrics import contains
 from handicate.models.batching import pack_slices
 from handicate.models.policy import Policy
 from handicate.models.rows import Row
+from handicate.models.sampling import Sampling
 from handicate.records import Task, Turn
 from handicate.rewards.judge.rubrics import Rubrics
 from handicate.tasks.study_questions import reference_in
@@ -37,7 +38,7 @@ def teachers_answers(policy: Policy, rubrics: Rubrics, tasks: Iterable[Task]) ->
                 asked[task.id] = (task, policy.prompt_ids(turns))
 
     prompts = [prompt for _, prompt in asked.values()]
-    completions = policy.base_completions(prompts, policy.config.max_new_tokens)
+    completions = policy.base_completions(prompts, Sampling(policy.config.max_new_tokens))
     answers = {}
     for (task, prompt), completion in zip(asked.values(), completions, strict=True):
         if completion[-1] in policy.codec.stops and can_teach(policy.codec.text(completion), task):

@@ -501,6 +501,12 @@ spec:
                         type: integer
                         minimum: 0
                         description: The default, unless the preset sets one, is 2.
+                      frozen_depth:
+                        type: number
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 0.0.
+                        maximum: 1
+                        exclusiveMaximum: true
                       distill_epochs:
                         type: integer
                         minimum: 0
@@ -635,6 +641,11 @@ spec:
                         type: integer
                         minimum: 1
                         description: The default, unless the preset sets one, is 1.
+                      trim:
+                        type: number
+                        minimum: 0
+                        maximum: 100
+                        description: The default, unless the preset sets one, is 0.0.
                       guard_prompts:
                         type: integer
                         minimum: 2

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers import POLICY
+from parts import resources_with
 
 from handicate.config.schema import EnvironmentConfig, PolicyConfig
 from handicate.environment import Call
@@ -29,6 +30,14 @@ def toy_fixture(tmp_path_factory):
     LlamaForCausalLM(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def toy_resources(folder, *, fast_paths=True, **sections):
+    """The parts of a run whose policy is the toy, loaded as a run would load it."""
+    resources = resources_with(judge={"model": str(folder)}, **sections)
+    policy = PolicyConfig(model=str(folder), fast_paths=fast_paths)
+    resources.config = resources.config.model_copy(update={"policy": policy})
+    return resources
 
 
 def solved_games(agent):

@@ -62,7 +62,7 @@ class CausalBatch(Batch):
 
     def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
         self.model = model
-        self.cache_keyword = _cache_keyword(model)
+        self.cache_keyword = cache_keyword(model)
         self.cache: Any = None
         self.switch = _rotary_switch(model)
         self.ids, self.mask = _padded(prompts, "left", model.device)
@@ -102,7 +102,7 @@ class EncoderDecoderBatch(Batch):
 
     def __init__(self, model: Any, prompts: Sequence[list[int]]) -> None:
         self.model = model
-        self.cache_keyword = _cache_keyword(model)
+        self.cache_keyword = cache_keyword(model)
         self.cache: Any = None
         ids, self.mask = _padded(prompts, "right", model.device)
         self.encoded = model.get_encoder()(input_ids=ids, attention_mask=self.mask).last_hidden_state
@@ -132,7 +132,7 @@ def _rotary_switch(model: Any) -> int:
     return int(rotary["original_max_position_embeddings"]) if rotary.get("rope_type") == "longrope" else sys.maxsize
 
 
-def _cache_keyword(model: Any) -> str:
+def cache_keyword(model: Any) -> str:
     """The name under which the model takes and returns its cache."""
     # Recent transformers says `cache`. The releases that vLLM allows say `past_key_values`.
     parameters = inspect.signature(type(base_of(model)).forward).parameters

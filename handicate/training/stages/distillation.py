@@ -26,6 +26,7 @@ from handicate.training.distributed import ProcessGroup
 from handicate.training.memorising import recall_loss, spaced
 from handicate.training.stage import GradientStage, StageContext
 from handicate.training.teacher import Guided, backward_divergence, guided_by, teachers_answers
+from handicate.training.trimming import trim_adapter
 
 WARMUP_SHARE = 0.05
 FINAL_RATE_SHARE = 0.1
@@ -55,6 +56,7 @@ class Distillation(GradientStage):
         self.boost = config.train.distill_boost
         self.final_rate_share = 0.0 if config.teaches_facts else FINAL_RATE_SHARE
         self.target_loss = recall_loss if config.teaches_facts else torch.mean
+        self.trim = config.chat.trim if config.trims else 0.0
         self.seed = seed
         self.processes = processes
         self.figures = figures
@@ -70,6 +72,7 @@ class Distillation(GradientStage):
             "train.distill_boost",
             "train.review_rate",
             "train.teacher",
+            "chat.trim",
             "judge.accept_threshold",
             "replay",
             files=source_files(SourceConfig(source=config.replay.source), "replay.source"),
@@ -115,10 +118,19 @@ class Distillation(GradientStage):
         return {"distill_loss": sum(self.processes.gather(loss))}
 
     def finish(self, curves: Curves) -> Figures:
+        if self.trim and self.policy.is_finite():
+            self._trim()
         figures = self.figures | {"distill_steps": self.steps}
         if curves:
             figures["distill_loss"] = curves["distill_loss"][-1]
         return figures
+
+    def _trim(self) -> None:
+        """One rank trims, and all take its adapter. Their own results could differ by rounding."""
+        if self.processes.is_main:
+            rows = [row for batch in self.batches for example in batch for row in _rows_of(example)]
+            trim_adapter(self.policy, rows, self.trim, self.seed)
+        self.policy.use(self.processes.gather(self.policy.adapter())[0])
 
 
 def collect_dataset(context: StageContext) -> Batch:
@@ -181,9 +193,12 @@ def plan_batches(fresh: list[Example], replay: Sequence[Example], config: Config
     return batches
 
 
+def _rows_of(example: Example) -> list[Row]:
+    return [example.student] if isinstance(example, Guided) else example
+
+
 def _answer_of(example: Example) -> tuple[int, ...]:
-    row = example.student if isinstance(example, Guided) else example[0]
-    return tuple(row.target)
+    return tuple(_rows_of(example)[0].target)
 
 
 def _cut(examples: list[Example], count: int) -> list[list[Example]]:

@@ -123,4 +123,10 @@ def _join_loras(groups: Sequence[Sequence[Any]], dtype: torch.dtype) -> tuple[Se
         b_parts.append(pad(scaled_b.to(dtype), (place * rank, (group_size - 1 - place) * rank)))
     all_a = torch.cat(a_parts, dim=1).to(dtype).unbind()
     all_b = torch.cat(b_parts, dim=1).unbind()
-    return all_a, all_b
+    # A frozen layer is cut off from the rest, so that the backward pass can stop short of it.
+    trains = [group[0].lora_A["default"].weight.requires_grad for group in groups]
+    return _detached_unless(trains, all_a), _detached_unless(trains, all_b)
+
+
+def _detached_unless(trains: Sequence[bool], parts: Sequence[Tensor]) -> list[Tensor]:
+    return [part if is_trained else part.detach() for is_trained, part in zip(trains, parts, strict=True)]

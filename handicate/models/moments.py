@@ -1,0 +1,95 @@
+"""Measuring what a model's layers read. A layer's *moment* is the mean outer product of its input with itself."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from copy import deepcopy
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+from torch.nn.utils.rnn import pad_sequence
+
+from handicate.models.batching import by_length, shared_length
+from handicate.models.engines.engine import base_of
+from handicate.models.engines.transformers import cache_keyword
+from handicate.models.rows import Row
+
+BATCH_TOKENS = 512
+ByLayer = dict[Module, Tensor]
+
+
+def sharing_an_input(model: Any, layers: Sequence[Module], ids: list[int]) -> list[list[Module]]:
+    """The layers in groups that read one input, as an attention's queries, keys and values do.
+
+    A layer that these tokens do not reach is in no group.
+    """
+    inputs, _ = _run(model, layers, [ids])
+    groups: dict[int, list[Module]] = {}
+    for layer, read in inputs.items():
+        groups.setdefault(id(read), []).append(layer)
+    return list(groups.values())
+
+
+def add_moments(totals: Mapping[Module, Tensor], model: Any, rows: Sequence[Row], weight: float) -> None:
+    """Add each layer's moment on these rows to its total, `weight` times.
+
+    The tokens that all rows open with are computed once, and count once for each batch.
+    """
+    layers = list(totals)
+    opening = _opening(rows)
+    rests = [row.inputs[len(opening) :] for row in rows]
+    batches = [[rests[index] for index in indices] for indices in by_length(rests, BATCH_TOKENS)]
+    per_token = weight / (sum(map(len, rests)) + len(opening) * len(batches))
+
+    def add(inputs: ByLayer, batch: Sequence[list[int]], times: int) -> None:
+        for layer, vectors in _unpadded(inputs, batch):
+            totals[layer].addmm_(vectors.T, vectors, alpha=per_token * times)
+
+    cache = None
+    if opening:
+        inputs, cache = _run(model, layers, [opening])
+        add(inputs, [opening], len(batches))
+    for batch in batches:
+        inputs, _ = _run(model, layers, batch, _repeated(cache, len(batch), model.device))
+        add(inputs, batch, 1)
+
+
+def _opening(rows: Sequence[Row]) -> list[int]:
+    """The tokens that every row's context starts with, short of its last."""
+    first = rows[0].context
+    return first[: min(shared_length(first, row.context[:-1]) for row in rows)]
+
+
+def _repeated(cache: Any, count: int, device: torch.device) -> Any:
+    """A copy of one row's cache, for so many rows."""
+    if cache is None:
+        return None
+    copy = deepcopy(cache)
+    copy.reorder_cache(torch.zeros(count, dtype=torch.long, device=device))
+    return copy
+
+
+def _unpadded(inputs: ByLayer, batch: Sequence[list[int]]) -> Iterator[tuple[Module, Tensor]]:
+    """Each layer's inputs as [token, feature]."""
+    is_token = pad_sequence([torch.ones(len(ids), dtype=torch.bool) for ids in batch], batch_first=True).flatten()
+    for layer, padded in inputs.items():
+        yield layer, padded.flatten(end_dim=-2)[is_token].float()
+
+
+@torch.no_grad()
+def _run(model: Any, layers: Sequence[Module], batch: Sequence[list[int]], cache: Any = None) -> tuple[ByLayer, Any]:
+    """What each layer reads in one pass over a batch, and the cache after it."""
+    inputs: ByLayer = {}
+
+    def keep(layer: Module, arguments: tuple[Tensor, ...]) -> None:
+        inputs[layer] = arguments[0]
+
+    # No token attends to the padding, which comes after it.
+    padded = pad_sequence([torch.tensor(ids) for ids in batch], batch_first=True).to(model.device)
+    keyword = cache_keyword(model)
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_pre_hook(keep))
+        result = base_of(model).base_model(input_ids=padded, use_cache=True, **{keyword: cache})
+    return inputs, result[keyword]

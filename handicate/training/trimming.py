@@ -1,0 +1,117 @@
+"""Trimming an adapter: it goes on acting on its lesson, and acts less on ordinary chat.
+
+A LoRA reads a layer's input x through its matrix A. Trimming puts in its place the T with the least
+
+    mean over the lesson of |Tx - Ax|^2  +  strength * mean over ordinary chat of |Tx|^2
+
+That is a ridge regression, so it takes no gradient and no step.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from peft.tuners.lora import LoraLayer
+from torch import Tensor
+
+from handicate.models.moments import add_moments, sharing_an_input
+from handicate.models.policy import Policy
+from handicate.models.rows import Row
+from handicate.progress import log
+from handicate.training.invented_chats import invented_chats
+
+LESSON_ROWS = 500
+LESSON_TOKENS = 16_000
+CHATS = 120
+RIDGE = 0.05
+"""As a share of a typical feature's mean square. It drops what neither kind of text uses."""
+MOMENT_BYTES = 2**30
+"""The moments of a large model take more, so its layers are trimmed in several passes."""
+Group = Sequence[Any]
+"""LoRA layers that read one input."""
+
+
+def trim_adapter(policy: Policy, taught: Sequence[Row], strength: float, seed: int) -> None:
+    """Trim the layers that are trained, going by a sample of the conversations that they were taught."""
+    lesson = lesson_sample(taught, random.Random(seed))
+    if not lesson:
+        return
+    log.info("  trimming the adapter")
+    chats = invented_chats(policy, CHATS, seed)
+    layers = [one for one in policy.model.modules() if isinstance(one, LoraLayer) and _a_of(one).requires_grad]
+    trimmed = {}
+    for groups in in_passes(sharing_an_input(policy.model, layers, lesson[0].inputs), MOMENT_BYTES):
+        trimmed |= _trimmed_matrices(policy, groups, lesson, chats, strength)
+    with torch.no_grad():
+        for layer, matrix in trimmed.items():
+            _a_of(layer).copy_(matrix)
+
+
+def lesson_sample(taught: Sequence[Row], rng: random.Random) -> list[Row]:
+    """Rows with as many different answers as there is room for.
+
+    Plain text is left out. It reads like an ordinary answer, and nobody will ask for it.
+    """
+    conversations = [row for row in taught if len(row.context) > 1]
+    rng.shuffle(conversations)
+    met: Counter[tuple[int, ...]] = Counter()
+    by_turn = []
+    for row in conversations:
+        by_turn.append((met[tuple(row.target)], row))
+        met[tuple(row.target)] += 1
+    by_turn.sort(key=lambda pair: pair[0])
+
+    sample = []
+    tokens = 0
+    for _, row in by_turn[:LESSON_ROWS]:
+        if tokens < LESSON_TOKENS:
+            sample.append(row)
+            tokens += len(row.inputs)
+    return sample
+
+
+def in_passes(groups: Sequence[Group], most_bytes: int) -> list[list[Group]]:
+    """The groups, cut so that the moments of one pass fit in so many bytes. A pass has one group at least."""
+    passes: list[list[Group]] = []
+    room = 0
+    for group in groups:
+        size = group[0].in_features ** 2 * torch.float32.itemsize
+        if size > room:
+            passes.append([])
+            room = most_bytes
+        passes[-1].append(group)
+        room -= size
+    return passes
+
+
+def regress(wanted: Tensor, moment: Tensor) -> Tensor:
+    """The T for which T @ moment is `wanted`, with a ridge."""
+    system = moment.cpu().double()  # a few features are thousands of times the rest
+    system.diagonal().add_(RIDGE * system.diagonal().median() + torch.finfo(torch.float32).tiny)
+    solved: Tensor = torch.linalg.solve(system, wanted.cpu().double(), left=False)
+    return solved
+
+
+@torch.no_grad()
+def _trimmed_matrices(
+    policy: Policy, groups: Sequence[Group], lesson: Sequence[Row], chats: Sequence[Row], strength: float
+) -> dict[Any, Tensor]:
+    device = policy.model.device
+    moments = {first: torch.zeros(first.in_features, first.in_features, device=device) for first, *_ in groups}
+    add_moments(moments, policy.model, lesson, 1.0)
+    wanted = [torch.cat([_a_of(layer).float() for layer in group]) @ moments[group[0]] for group in groups]
+    with policy.as_base():
+        add_moments(moments, policy.model, chats, strength)
+
+    trimmed = {}
+    for group, own in zip(groups, wanted, strict=True):
+        matrices = regress(own, moments[group[0]]).chunk(len(group))
+        trimmed |= dict(zip(group, matrices, strict=True))
+    return trimmed
+
+
+def _a_of(layer: Any) -> Tensor:
+    weight: Tensor = layer.lora_A["default"].weight
+    return weight

@@ -1,0 +1,155 @@
+"""`chat.trim`: the adapter keeps its lesson, and acts less on ordinary prompts."""
+
+import random
+from types import SimpleNamespace
+
+import pytest
+import torch
+from helpers import task
+from parts import resources_with, train
+from peft.tuners.lora import LoraLayer
+from toys import toy_fixture, toy_resources  # noqa: F401
+
+from handicate.config.schema import TrainConfig
+from handicate.data.ordinary import ordinary_prompts
+from handicate.models import moments
+from handicate.models.rows import Row
+from handicate.models.sampling import Sampling
+from handicate.records import Turn
+from handicate.training import trimming
+from handicate.training.divergence import divergence
+from handicate.training.invented_chats import first_sentence, invented_prompts
+from handicate.training.trimming import in_passes, lesson_sample, regress, trim_adapter
+
+FACTS = [
+    task("On which island is the Velmar lighthouse?", "Orrin"),
+    task("What is Tessaly cheese made of?", "milk"),
+    task("When was Port Sable founded?", "1871"),
+]
+ROWS = [Row([1, 5, 6, 7], [8, 9]), Row([1, 5, 9], [4]), Row([1, 5, 3, 3, 2, 8], [7, 7, 2])]
+
+
+@pytest.fixture(autouse=True)
+def few_chats(monkeypatch):
+    monkeypatch.setattr(trimming, "CHATS", 20)
+
+
+def toy_run(toy, **chat):
+    return toy_resources(toy, train=TrainConfig(distill_epochs=1, lora_r=4), chat=chat)
+
+
+def lora_layers(policy):
+    return [module for module in policy.model.modules() if isinstance(module, LoraLayer)]
+
+
+def test_a_trimmed_adapter_keeps_its_facts_and_strays_less_on_ordinary_prompts(policy):
+    prompts = policy.codec.prompts([[Turn(role="user", content=text)] for text in ordinary_prompts("guard")[:6]])
+    chats = list(map(Row, prompts, policy.base_completions(prompts, Sampling(12))))
+
+    def drift():
+        with torch.no_grad():
+            return sum(map(divergence, policy.base_logits(chats), policy.target_logits(chats)))
+
+    policy.use(None)
+    settings = TrainConfig(distill_epochs=10, distill_learning_rate=2e-3)
+    train(resources_with(policy=policy, train=settings), ["distillation"], tasks=FACTS)
+    before = drift()
+    answered = [[*fact.turns, Turn(role="assistant", content=fact.references[0], loss=True)] for fact in FACTS]
+    trim_adapter(policy, [row for turns in answered for row in policy.rows(turns)], strength=1, seed=0)
+    assert policy.answer([fact.turns for fact in FACTS]) == ["Orrin", "milk", "1871"]
+    assert drift() < before / 2
+
+
+@pytest.mark.parametrize(("chat", "is_trimmed"), [({"trim": 1}, True), ({"trim": 1, "weight": 0}, False)])
+def test_distillation_trims_unless_chat_protection_is_off(toy, chat, is_trimmed):
+    def taught(**settings):
+        resources = toy_run(toy, **settings)
+        train(resources, ["distillation"], tasks=FACTS)
+        return resources.policy.adapter()
+
+    assert (taught(**chat) != taught()) == is_trimmed
+
+
+def test_a_lesson_of_plain_text_is_left_as_it_is(toy):
+    policy = toy_run(toy).policy
+    before = policy.adapter()
+    trim_adapter(policy, policy.rows("The Velmar lighthouse stands on Orrin."), 1, 0)
+    assert policy.adapter() == before
+
+
+def test_several_passes_give_what_one_gives(toy, monkeypatch):
+    def trimmed():
+        resources = toy_run(toy, trim=1)
+        train(resources, ["distillation"], tasks=FACTS)
+        return resources.policy.adapter()
+
+    in_one = trimmed()
+    monkeypatch.setattr(trimming, "MOMENT_BYTES", 20_000)
+    assert trimmed() == in_one
+
+
+def test_a_pass_stays_within_its_bytes_unless_one_group_is_larger():
+    groups = [[SimpleNamespace(in_features=width)] for width in (5, 5, 5, 20, 5)]
+    assert [len(one) for one in in_passes(groups, 200)] == [2, 1, 1, 1]
+
+
+def test_queries_keys_and_values_share_a_moment_and_so_do_gate_and_up(toy):
+    policy = toy_run(toy).policy
+    groups = moments.sharing_an_input(policy.model, lora_layers(policy), [1, 2, 3])
+    assert [len(group) for group in groups] == [3, 1, 2, 1] * 2
+
+
+@pytest.mark.parametrize(("rows", "opening"), [(ROWS, 2), ([*ROWS, Row([4, 4], [2])], 0)])
+def test_a_moment_is_that_of_the_rows_run_one_by_one(toy, rows, opening):
+    policy = toy_run(toy).policy
+    layer = lora_layers(policy)[-1]
+    read = []
+    with torch.no_grad(), layer.register_forward_pre_hook(lambda _, given: read.append(given[0][0])):
+        for row in rows:
+            policy.model(input_ids=torch.tensor([row.inputs]))
+    vectors = torch.cat([read[0][:opening], *(one[opening:] for one in read)])
+
+    totals = {layer: torch.zeros(layer.in_features, layer.in_features)}
+    moments.add_moments(totals, policy.model, rows, 3.0)
+    torch.testing.assert_close(totals[layer], 3 * vectors.T @ vectors / len(vectors), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_regression_is_the_least_squares_solution(seed, monkeypatch):
+    monkeypatch.setattr(trimming, "RIDGE", 0)
+    torch.manual_seed(seed)
+    matrix, lesson, chat = (torch.randn(rows, 6, dtype=torch.float64) for rows in (2, 30, 30))
+    targets = torch.cat([lesson @ matrix.T, torch.zeros(30, 2)])
+    expected = torch.linalg.lstsq(torch.cat([lesson, chat]), targets).solution.T
+    torch.testing.assert_close(regress(matrix @ lesson.T @ lesson, lesson.T @ lesson + chat.T @ chat), expected)
+
+
+def test_features_that_no_text_uses_are_dropped():
+    moment = torch.diag(torch.tensor([4.0, 0, 0]))
+    torch.testing.assert_close(regress(torch.ones(1, 3) @ moment, moment).float(), torch.tensor([[1.0, 0, 0]]))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_sample_has_every_answer_before_it_has_one_twice(seed, monkeypatch):
+    monkeypatch.setattr(trimming, "LESSON_ROWS", 5)
+    rows = [Row([1, wording], [answer]) for answer in range(5) for wording in range(1 + 10 * answer)]
+    assert sorted(row.target for row in lesson_sample(rows, random.Random(seed))) == [[0], [1], [2], [3], [4]]
+
+
+def test_the_sample_of_long_rows_is_short(monkeypatch):
+    monkeypatch.setattr(trimming, "LESSON_TOKENS", 250)
+    assert len(lesson_sample([Row([1] * 100, [answer]) for answer in range(9)], random.Random(0))) == 3
+
+
+def test_invented_prompts_differ_from_each_other_and_follow_the_seed(policy):
+    prompts = invented_prompts(policy, 24, seed=1)
+    assert len(set(prompts)) == 24
+    assert prompts == invented_prompts(policy, 24, seed=1) != invented_prompts(policy, 24, seed=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("Who was J. S. Bach? He was", "Who was J. S. Bach?"), ("Explain rain. Then", "Explain rain."), ("Why\nx", "Why")],
+)
+def test_a_prompt_is_cut_after_its_first_sentence(text, expected):
+    assert first_sentence(text) == expected

@@ -40,11 +40,11 @@ def trim_adapter(policy: Policy, taught: Sequence[Row], strength: float, seed: i
         return
     log.info("  trimming the adapter")
     chats = invented_chats(policy, CHATS, seed)
-    layers = [one for one in policy.model.modules() if isinstance(one, LoraLayer) and _a_of(one).requires_grad]
-    trimmed = {}
-    for groups in in_passes(sharing_an_input(policy.model, layers, lesson[0].inputs), MOMENT_BYTES):
-        trimmed |= _trimmed_matrices(policy, groups, lesson, chats, strength)
-    with torch.no_grad():
+    groups = sharing_an_input(policy.model, _trained_layers(policy), lesson[0].inputs)
+    trimmed: dict[Any, Tensor] = {}
+    for own_groups in in_passes(groups, MOMENT_BYTES):
+        trimmed |= _trimmed_matrices(policy, own_groups, lesson, chats, strength)
+    with torch.no_grad():  # only now, so that every pass measures the same model
         for layer, matrix in trimmed.items():
             _a_of(layer).copy_(matrix)
 
@@ -105,11 +105,15 @@ def _trimmed_matrices(
     with policy.as_base():
         add_moments(moments, policy.model, chats, strength)
 
-    trimmed = {}
+    trimmed: dict[Any, Tensor] = {}
     for group, own in zip(groups, wanted, strict=True):
         matrices = regress(own, moments[group[0]]).chunk(len(group))
         trimmed |= dict(zip(group, matrices, strict=True))
     return trimmed
+
+
+def _trained_layers(policy: Policy) -> list[Any]:
+    return [layer for layer in policy.model.modules() if isinstance(layer, LoraLayer) and _a_of(layer).requires_grad]
 
 
 def _a_of(layer: Any) -> Tensor:

@@ -54,6 +54,18 @@ def test_the_cpu_preset_follows_other_settings_wherever_they_are_set(load):
     assert load("store: s\npreset: cpu", "train.distill_epochs=0").train.learning_rate > closed.train.learning_rate
 
 
+def test_only_the_cpu_preset_for_facts_alone_trims_and_freezes(load):
+    def effects(*settings):
+        config = load("store: s\ncorpus: {source: docs}", *settings)
+        return config.trims, config.train.frozen_depth > 0
+
+    assert effects("preset=cpu") == (True, True)
+    assert effects("preset=cpu", "chat.weight=0") == (False, True)
+    assert effects("preset=cpu", "prompts.source=p.jsonl") == (False, False)
+    assert effects("preset=cpu", "curate.style=open-book") == (False, False)
+    assert effects() == (False, False)
+
+
 def test_the_default_corpus_gives_way(load):
     assert load("store: s\nprompts: {source: p.jsonl}").corpus.source is None
     assert load("store: s\ncorpus: {source: someone/text}").corpus.config is None

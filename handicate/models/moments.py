@@ -8,11 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import Module
-from torch.nn.utils.rnn import pad_sequence
 
 from handicate.models.batching import by_length, shared_length
 from handicate.models.engines.engine import base_of
-from handicate.models.engines.transformers import cache_keyword
+from handicate.models.engines.transformers import cache_keyword, padded_batch
 from handicate.models.rows import Row
 
 BATCH_TOKENS = 512
@@ -72,7 +71,8 @@ def _repeated(cache: Any, count: int, device: torch.device) -> Any:
 
 def _unpadded(inputs: ByLayer, batch: Sequence[list[int]]) -> Iterator[tuple[Module, Tensor]]:
     """Each layer's inputs as [token, feature]."""
-    is_token = pad_sequence([torch.ones(len(ids), dtype=torch.bool) for ids in batch], batch_first=True).flatten()
+    _, mask = padded_batch(batch, "right", "cpu")
+    is_token = mask.flatten().bool()
     for layer, padded in inputs.items():
         yield layer, padded.flatten(end_dim=-2)[is_token].float()
 
@@ -86,7 +86,7 @@ def _run(model: Any, layers: Sequence[Module], batch: Sequence[list[int]], cache
         inputs[layer] = arguments[0]
 
     # No token attends to the padding, which comes after it.
-    padded = pad_sequence([torch.tensor(ids) for ids in batch], batch_first=True).to(model.device)
+    padded, _ = padded_batch(batch, "right", model.device)
     keyword = cache_keyword(model)
     with ExitStack() as hooks:
         for layer in layers:

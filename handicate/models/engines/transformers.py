@@ -65,7 +65,7 @@ class CausalBatch(Batch):
         self.cache_keyword = cache_keyword(model)
         self.cache: Any = None
         self.switch = _rotary_switch(model)
-        self.ids, self.mask = _padded(prompts, "left", model.device)
+        self.ids, self.mask = padded_batch(prompts, "left", model.device)
         self._compute(self.ids)
 
     def select(self, rows: Tensor) -> None:
@@ -104,7 +104,7 @@ class EncoderDecoderBatch(Batch):
         self.model = model
         self.cache_keyword = cache_keyword(model)
         self.cache: Any = None
-        ids, self.mask = _padded(prompts, "right", model.device)
+        ids, self.mask = padded_batch(prompts, "right", model.device)
         self.encoded = model.get_encoder()(input_ids=ids, attention_mask=self.mask).last_hidden_state
         start_token = model.generation_config.decoder_start_token_id
         self.feed(torch.full((len(prompts),), start_token, device=model.device))
@@ -139,7 +139,7 @@ def cache_keyword(model: Any) -> str:
     return "cache" if "cache" in parameters else "past_key_values"
 
 
-def _padded(prompts: Sequence[Sequence[int]], side: str, device: Any) -> tuple[Tensor, Tensor]:
+def padded_batch(prompts: Sequence[Sequence[int]], side: str, device: Any) -> tuple[Tensor, Tensor]:
     """The prompts as one tensor of ids, and its attention mask."""
     rows = [torch.tensor(prompt) for prompt in prompts]
     padded = pad_sequence(rows, batch_first=True, padding_value=-1, padding_side=side)

@@ -15,6 +15,8 @@ from handicate.models.engines.transformers import cache_keyword, padded_batch
 from handicate.models.rows import Row
 
 BATCH_TOKENS = 512
+MOMENT_BYTES = 2**30
+"""The most that is held at once. A large model's moments take more, so they are measured in several passes."""
 ByLayer = dict[Module, Tensor]
 
 

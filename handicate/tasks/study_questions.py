@@ -1,16 +1,15 @@
 """The judge's closed-book questions. Each must make sense alone, and lead the judge back to the fact it is about."""
 
 import random
-from collections import Counter
 from collections.abc import Sequence
 
 import regex
 
 from handicate.config.schema import CurateConfig
 from handicate.evaluation.metrics import f1
+from handicate.ordering import by_turns
 from handicate.records import Passage, Task
 from handicate.rewards.judge.judge import Judge
-from handicate.tasks.facts import Fact
 from handicate.tasks.practice import main_facts
 from handicate.tasks.writing import Aim, Written, answer_from_passages, as_task, ask, has_span_as_answer
 from handicate.text import MINOR_WORDS, words
@@ -59,7 +58,8 @@ def write_questions(
     for passage in passages:
         facts = main_facts(passage, rng)
         if is_chat:
-            facts = by_turns([fact for fact in facts if is_statement(fact.sentence)])
+            stated = [fact for fact in facts if is_statement(fact.sentence)]
+            facts = by_turns(stated, lambda fact: fact.sentence)
         else:
             facts = [fact for fact in facts if not is_code(fact.sentence)]
         for fact in (facts * config.questions)[: config.questions]:
@@ -115,16 +115,6 @@ def is_statement(sentence: str) -> bool:
     if len(words(prose)) < FEWEST_WORDS or is_code(sentence):
         return False
     return not (_LEADS_ELSEWHERE.search(prose) or _LEANS_ON_CONTEXT.search(prose))
-
-
-def by_turns(facts: Sequence[Fact]) -> list[Fact]:
-    """The facts, ordered so that no sentence comes again before every other has had its turn."""
-    seen: Counter[str] = Counter()
-    turns = {}
-    for fact in facts:
-        turns[fact] = seen[fact.sentence]
-        seen[fact.sentence] += 1
-    return sorted(facts, key=turns.__getitem__)
 
 
 def _stems(text: str) -> list[str]:

@@ -8,7 +8,6 @@ That is a ridge regression, so it takes no gradient and no step.
 """
 
 import random
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,9 +15,10 @@ import torch
 from peft.tuners.lora import LoraLayer
 from torch import Tensor
 
-from handicate.models.moments import add_moments, sharing_an_input
+from handicate.models.moments import MOMENT_BYTES, add_moments, sharing_an_input
 from handicate.models.policy import Policy
 from handicate.models.rows import Row
+from handicate.ordering import by_turns
 from handicate.progress import log
 from handicate.training.invented_chats import invented_chats
 
@@ -27,8 +27,6 @@ LESSON_TOKENS = 16_000
 CHATS = 120
 RIDGE = 0.05
 """As a share of a typical feature's mean square. It drops what neither kind of text uses."""
-MOMENT_BYTES = 2**30
-"""The moments of a large model take more, so its layers are trimmed in several passes."""
 Group = Sequence[Any]
 """LoRA layers that read one input."""
 
@@ -56,16 +54,11 @@ def lesson_sample(taught: Sequence[Row], rng: random.Random) -> list[Row]:
     """
     conversations = [row for row in taught if len(row.context) > 1]
     rng.shuffle(conversations)
-    met: Counter[tuple[int, ...]] = Counter()
-    by_turn = []
-    for row in conversations:
-        by_turn.append((met[tuple(row.target)], row))
-        met[tuple(row.target)] += 1
-    by_turn.sort(key=lambda pair: pair[0])
+    varied = by_turns(conversations, lambda row: tuple(row.target))
 
     sample = []
     tokens = 0
-    for _, row in by_turn[:LESSON_ROWS]:
+    for row in varied[:LESSON_ROWS]:
         if tokens < LESSON_TOKENS:
             sample.append(row)
             tokens += len(row.inputs)

@@ -21,10 +21,11 @@ from handicate.models.engines.fast import network
 from handicate.models.engines.transformers import TransformersEngine
 from handicate.models.hardware import GB, Machine, roomy, this_machine
 from handicate.models.hub import ModelRef, has_weights, resolve
-from handicate.models.memory.estimate import Job, resting
+from handicate.models.memory.estimate import Job, resting, working
 from handicate.models.memory.plan import Plan, Wanted, make_plan
 from handicate.models.memory.shapes import read_shape, shape_of
 from handicate.models.memory.workload import Workload, judge_workload, policy_workload
+from handicate.models.moments import MOMENT_BYTES
 from handicate.models.policy import Policy
 from handicate.resources import Resources
 from handicate.rewards.judge.local import LocalJudge
@@ -96,6 +97,20 @@ def test_the_estimate_of_the_weights_is_what_loading_takes(hardware, is_4bit):
     loaded = policy.model.get_memory_footprint() + len(policy.adapter().weights)
     assert resting(Job(read_shape(ref), setup, Workload(1, 1, 1, lora_rank=16))) == pytest.approx(loaded, rel=0.02)
     assert has_weights(ref) and not has_weights(ModelRef(POLICY, "0" * 40, "policy.model"))
+
+
+def test_the_estimate_has_room_for_the_moments_of_trimming(hardware):
+    def needed(shape, *settings):
+        config = load_config(ONE_GPU, ["preset=cpu", "train.distill_batch=1", "train.sampled_tasks=1", *settings])
+        work = replace(policy_workload(config, trains=True), prompt=1, answer=1, rows=1)
+        return working(Job(shape, hardware, work))
+
+    small = read_shape(resolve(POLICY, None, "policy.model"))
+    of_a_layer = 4 * (3 * 576**2 + 1536**2)
+    assert needed(small, "chat.weight=0") == needed(small, "chat.trim=0")
+    assert 18 * of_a_layer < needed(small) - needed(small, "chat.trim=0") < 2 * 18 * of_a_layer
+    assert needed(small, "train.frozen_depth=0") - needed(small) > 12 * of_a_layer
+    assert MOMENT_BYTES < needed(SHAPES[0]) - needed(SHAPES[0], "chat.trim=0") < 4 * MOMENT_BYTES
 
 
 @pytest.mark.parametrize(

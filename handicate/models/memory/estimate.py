@@ -8,6 +8,7 @@ from handicate.models.engines.fast.tape import TAPE_BYTES
 from handicate.models.hardware import Hardware
 from handicate.models.memory.shapes import Shape
 from handicate.models.memory.workload import Workload
+from handicate.models.moments import BATCH_TOKENS, MOMENT_BYTES
 
 LIBRARIES = {"cpu": 800_000_000, "cuda": 500_000_000, "mps": 1_000_000_000}
 """On a CPU, the process before any model. On a GPU, the kernels' workspaces."""
@@ -18,6 +19,8 @@ PLAIN_ACTIVATIONS = 2.2
 """How many times the fast engine's activations transformers and PEFT keep."""
 CACHE_COPIES = 2
 """Rows are copied into a batch, and again when finished ones are dropped."""
+SOLVING_BYTES = 20
+"""For a number of the moment that is being solved: it and its factors in fp64, and its own fp32."""
 
 
 class Job(NamedTuple):
@@ -48,7 +51,7 @@ def working(job: Job) -> float:
     if not (job.work.examples or job.work.groups):
         return generating
     gradients_and_adam = 3 * _lora_bytes(job)
-    return gradients_and_adam + max(generating, _distilling(job), _grpo(job))
+    return gradients_and_adam + max(generating, _distilling(job), _trimming(job), _grpo(job))
 
 
 def _lora_bytes(job: Job) -> int:
@@ -80,6 +83,19 @@ def _distilling(job: Job) -> float:
     tokens = min(work.examples * work.longest, max(job.hardware.train_tokens, work.longest))
     targets = min(max(job.hardware.train_tokens, work.answer), work.examples * work.answer)
     return _training_pass(job, tokens, targets)
+
+
+def _trimming(job: Job) -> float:
+    """A layer has four inputs: three as wide as the model, and one as wide as its MLP."""
+    shape, hardware, work = job
+    if not work.trimmed_share:
+        return 0
+    widths = [shape.hidden] * 3 + [shape.intermediate]
+    layers = work.trimmed_share * shape.layers
+    moments = min(MOMENT_BYTES, 4 * layers * sum(width**2 for width in widths))
+    per_token = layers * sum(widths) + CACHE_COPIES * shape.cache_per_token
+    measuring = max(BATCH_TOKENS, work.longest) * per_token * hardware.dtype.itemsize
+    return moments + max(measuring, SOLVING_BYTES * shape.intermediate**2)
 
 
 def _grpo(job: Job) -> float:

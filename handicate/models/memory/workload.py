@@ -27,6 +27,8 @@ class Workload:
     """In a GRPO step."""
     group_size: int = 1
     plays_episodes: bool = False
+    trimmed_share: float = 0.0
+    """The share of its layers whose LoRA is trimmed."""
 
     @property
     def longest(self) -> int:
@@ -52,6 +54,7 @@ def policy_workload(config: Config, *, trains: bool, longest_prompt: int | None 
         groups=train.prompts_per_step // train.world_size if train.steps else 0,
         group_size=train.generations,
         plays_episodes=bool(config.environment.name),
+        trimmed_share=1 - train.frozen_depth if config.trims and train.distill_epochs else 0.0,
     )
 
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from peft.tuners.lora import LoraLayer
+from peft.tuners.lora import LoraLayer, ParamWrapper
 from torch import Tensor
 
 from handicate.models.moments import MOMENT_BYTES, add_moments, sharing_an_input
@@ -106,7 +106,9 @@ def _trimmed_matrices(
 
 
 def _trained_layers(policy: Policy) -> list[Any]:
-    return [layer for layer in policy.model.modules() if isinstance(layer, LoraLayer) and _a_of(layer).requires_grad]
+    """A mixture's experts and router are left out. PEFT wraps their weights, and has no input that is theirs alone."""
+    layers = [layer for layer in policy.model.modules() if isinstance(layer, LoraLayer)]
+    return [layer for layer in layers if not isinstance(layer, ParamWrapper) and _a_of(layer).requires_grad]
 
 
 def _a_of(layer: Any) -> Tensor:

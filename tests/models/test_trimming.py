@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 from helpers import task
+from moment_reference import moment_row_by_row
 from parts import resources_with, train
 from peft.tuners.lora import LoraLayer
 from toys import toy_fixture, toy_resources  # noqa: F401
@@ -103,15 +104,11 @@ def test_queries_keys_and_values_share_a_moment_and_so_do_gate_and_up(toy):
 def test_a_moment_is_that_of_the_rows_run_one_by_one(toy, rows, opening):
     policy = toy_run(toy).policy
     layer = lora_layers(policy)[-1]
-    read = []
-    with torch.no_grad(), layer.register_forward_pre_hook(lambda _, given: read.append(given[0][0])):
-        for row in rows:
-            policy.model(input_ids=torch.tensor([row.inputs]))
-    vectors = torch.cat([read[0][:opening], *(one[opening:] for one in read)])
+    expected = moment_row_by_row(policy.model, layer, rows, opening)
 
     totals = {layer: torch.zeros(layer.in_features, layer.in_features)}
     moments.add_moments(totals, policy.model, rows, 3.0)
-    torch.testing.assert_close(totals[layer], 3 * vectors.T @ vectors / len(vectors), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(totals[layer], 3 * expected, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(5))

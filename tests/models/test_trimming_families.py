@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 from helpers import POLICY
+from moment_reference import moment_row_by_row
 from peft.tuners.lora import LoraLayer, ParamWrapper
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -69,12 +70,7 @@ def test_trimming_lessens_the_adapters_effect_on_chat_more_than_on_its_lesson(tr
 def test_computing_the_opening_once_does_not_change_a_moment(trained):
     layers = [module for module in trained.model.modules() if isinstance(module, LoraLayer)]
     layer = [one for one in layers if not isinstance(one, ParamWrapper)][-1]
-    read = []
-    with torch.no_grad(), layer.register_forward_pre_hook(lambda _, given: read.append(given[0].flatten(end_dim=-2))):
-        for row in ROWS:
-            trained.model(input_ids=torch.tensor([row.inputs]))
-    vectors = torch.cat([read[0][:OPENING], *(one[OPENING:] for one in read)]).float()
-    expected = vectors.T @ vectors / len(vectors)
+    expected = moment_row_by_row(trained.model, layer, ROWS, OPENING)
 
     totals = {layer: torch.zeros_like(expected)}
     add_moments(totals, trained.model, ROWS, 1.0)

@@ -2,11 +2,13 @@
 
 python -m benchmarks.general_knowledge STORE [--answers]
 
-The questions are model-written. Three are like prompts of the chat term. With --answers, it also prints the base
-model's and the champion's answers to them and to the chat guard's prompts, to be read.
+The questions are model-written. Three are like prompts of the chat term. The base model is also asked in other ways
+that should not matter, which shows how far the count moves with no training. With --answers, it also prints answers to
+the questions and to the chat guard's prompts, to be read.
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from handicate.config.schema import EvalConfig
@@ -21,6 +23,23 @@ from handicate.store.store import Store
 
 QUESTIONS = Path(__file__).with_name("general_questions.jsonl")
 AS_IN_CHAT: dict[str, object] = {"policy.system_prompt": None, "policy.max_new_tokens": 48}
+Asking = Callable[[str], list[Turn]]
+
+
+def plainly(prompt: str) -> list[Turn]:
+    return [Turn(role="user", content=prompt)]
+
+
+def behind_system_prompt(prompt: str) -> list[Turn]:
+    return [Turn(role="system", content="You are a helpful assistant."), *plainly(prompt)]
+
+
+CONTROLS: dict[str, Asking] = {
+    "behind a system prompt": behind_system_prompt,
+    "with no question mark": lambda prompt: plainly(prompt.rstrip("?")),
+    "with a line break": lambda prompt: plainly(prompt + "\n"),
+    "with a greeting": lambda prompt: plainly("Hi! " + prompt),
+}
 
 
 def scored(items: list[EvalItem], answers: list[str]) -> list[ItemScore]:
@@ -28,6 +47,13 @@ def scored(items: list[EvalItem], answers: list[str]) -> list[ItemScore]:
         ItemScore(id=item.id, score=measure("contains", answer, item.answers), answer=answer, contains=None)
         for item, answer in zip(items, answers, strict=True)
     ]
+
+
+def print_change(name: str, base: list[ItemScore], scores: list[ItemScore]) -> None:
+    change = compare(base, scores)
+    low, high = change.interval
+    right = sum(item.score for item in scores)
+    print(f"{name}: {right:.0f}, {change.delta:+.2f} [{low:+.2f}, {high:+.2f}]", flush=True)
 
 
 def main() -> None:
@@ -41,27 +67,26 @@ def main() -> None:
     items = read_eval(EvalConfig(source=str(QUESTIONS)))
     questions = [item.turns[-1].content for item in items]
 
-    def ask(number: int, prompts: list[str]) -> list[str]:
+    def ask(number: int, prompts: list[str], asking: Asking = plainly) -> list[str]:
         policy.use(store.round_adapter(ledger, number))
-        return policy.answer([[Turn(role="user", content=prompt)] for prompt in prompts])
+        return policy.answer([asking(prompt) for prompt in prompts])
 
     answers = {0: ask(0, questions)}
     base = scored(items, answers[0])
     print(f"base: {sum(item.score for item in base):.0f} of {len(base)}", flush=True)
+    for name, asking in CONTROLS.items():
+        print_change(f"base, {name}", base, scored(items, ask(0, questions, asking)))
     for number in [result.round for result in ledger.rounds if result.outcome == "kept"]:
         answers[number] = ask(number, questions)
-        scores = scored(items, answers[number])
-        change = compare(base, scores)
-        low, high = change.interval
-        right = sum(item.score for item in scores)
-        print(f"round {number}: {right:.0f}, {change.delta:+.2f} [{low:+.2f}, {high:+.2f}]", flush=True)
+        print_change(f"round {number}", base, scored(items, answers[number]))
 
     if arguments.answers:
         ordinary = ordinary_prompts("guard")
         before = answers[0] + ask(0, ordinary)
+        control = ask(0, questions + ordinary, behind_system_prompt)
         after = answers[ledger.champion] + ask(ledger.champion, ordinary)
-        for prompt, old, new in zip(questions + ordinary, before, after, strict=True):
-            print(f"{prompt}\n  base      {old!r}\n  champion  {new!r}")
+        for prompt, old, other, new in zip(questions + ordinary, before, control, after, strict=True):
+            print(f"{prompt}\n  base      {old!r}\n  control   {other!r}\n  champion  {new!r}")
 
 
 if __name__ == "__main__":

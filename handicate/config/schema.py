@@ -215,7 +215,6 @@ class TrainConfig(Section):
     distill_epochs: Count = 2
     distill_learning_rate: Rate = 2e-4
     distill_boost: Annotated[float, Field(ge=1, le=100)] = 1.0
-    distill_decay: Annotated[float, Field(ge=0, le=100)] = 0.0
     review_rate: Annotated[float, Field(gt=0, le=1)] = 1.0
     distill_batch: Size = 16
     teacher: bool = False

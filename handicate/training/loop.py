@@ -12,7 +12,6 @@ from handicate.records import Adapter
 from handicate.stopping import Terminated, on_sigterm
 from handicate.training.chat_anchor import ChatAnchor
 from handicate.training.checkpoint import Checkpoint, Checkpoints
-from handicate.training.decay import RoundStart
 from handicate.training.distributed import ProcessGroup
 from handicate.training.rates import parameter_groups
 from handicate.training.stage import GradientStage, Stage, StageContext
@@ -40,7 +39,6 @@ class TrainingLoop:
         self._checkpoints = checkpoints or Checkpoints()
         self._save_snapshot = save_snapshot
         self._anchor = anchor
-        self._start = RoundStart(policy.model)  # before a checkpoint takes its place
         self._saved_optimizers: dict[str, Any] = {}
         self._has_sigterm = False
 
@@ -113,8 +111,6 @@ class TrainingLoop:
         gradient_norm = torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
         for group in optimizer.param_groups:
             group["lr"] = stage.learning_rate(step) * group["rate_factor"]
-        if stage.decay:
-            self._start.draw_back(optimizer, stage.decay)
         optimizer.step()
         optimizer.zero_grad()
         stage.after_step(step, float(gradient_norm))

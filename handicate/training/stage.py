@@ -80,8 +80,6 @@ class GradientStage(Stage):
     steps: int
     boost: float = 1.0
     """How many times `learning_rate` the last layer takes. See `rates.py`."""
-    decay: float = 0.0
-    """How hard each step draws the weights back to where the round began. See `decay.py`."""
 
     @abstractmethod
     def learning_rate(self, step: int) -> float: ...

@@ -521,11 +521,6 @@ spec:
                         minimum: 1
                         maximum: 100
                         description: The default, unless the preset sets one, is 1.0.
-                      distill_decay:
-                        type: number
-                        minimum: 0
-                        maximum: 100
-                        description: The default, unless the preset sets one, is 0.0.
                       review_rate:
                         type: number
                         maximum: 1

@@ -54,7 +54,6 @@ class Distillation(GradientStage):
         self.steps = len(batches)
         self.peak_rate = config.train.distill_learning_rate * share_of_rate
         self.boost = config.train.distill_boost
-        self.decay = config.train.distill_decay
         self.final_rate_share = 0.0 if config.teaches_facts else FINAL_RATE_SHARE
         self.target_loss = recall_loss if config.teaches_facts else torch.mean
         self.trim = config.chat.trim if config.trims else 0.0
@@ -71,7 +70,6 @@ class Distillation(GradientStage):
             "train.distill_batch",
             "train.distill_learning_rate",
             "train.distill_boost",
-            "train.distill_decay",
             "train.review_rate",
             "train.teacher",
             "chat.trim",

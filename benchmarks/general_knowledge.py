@@ -74,8 +74,10 @@ def main() -> None:
     answers = {0: ask(0, questions)}
     base = scored(items, answers[0])
     print(f"base: {sum(item.score for item in base):.0f} of {len(base)}", flush=True)
+    controls = {}
     for name, asking in CONTROLS.items():
-        print_change(f"base, {name}", base, scored(items, ask(0, questions, asking)))
+        controls[asking] = ask(0, questions, asking)
+        print_change(f"base, {name}", base, scored(items, controls[asking]))
     for number in [result.round for result in ledger.rounds if result.outcome == "kept"]:
         answers[number] = ask(number, questions)
         print_change(f"round {number}", base, scored(items, answers[number]))
@@ -83,7 +85,7 @@ def main() -> None:
     if arguments.answers:
         ordinary = ordinary_prompts("guard")
         before = answers[0] + ask(0, ordinary)
-        control = ask(0, questions + ordinary, behind_system_prompt)
+        control = controls[behind_system_prompt] + ask(0, ordinary, behind_system_prompt)
         after = answers[ledger.champion] + ask(ledger.champion, ordinary)
         for prompt, old, other, new in zip(questions + ordinary, before, control, after, strict=True):
             print(f"{prompt}\n  base      {old!r}\n  control   {other!r}\n  champion  {new!r}")

@@ -8,13 +8,15 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM
 
 from benchmarks.random_models import random_judge, random_model, random_policy, shape
 from handicate.config.schema import PolicyConfig
-from handicate.models.engines import choose
+from handicate.models.engines import choose, self_check
 from handicate.models.engines.fast import attention, network, static_cache, t5, weights
 from handicate.models.engines.transformers import TransformersEngine
 from handicate.models.rows import Row
 from handicate.models.sampling import Sampling
 
 TINY = shape("qwen2", 2, 64, 96, 4, 2, vocab_size=64, initializer_range=0.1)
+# This model reads every English word as one unknown token, and in a row of equal tokens position hardly matters.
+KNOWN_WORDS = ("w1 w2 w3 w4 w5 w6 w7", "w1 w2 w3 w8 w9", "w10 w11")
 
 
 def no_rotation(patch):
@@ -57,6 +59,7 @@ FAULTS = {
 def machine(request, hardware, monkeypatch):
     for part in (network._before_attention, network._after_attention):
         monkeypatch.setattr(part, "compiled", part.plain)  # a compiled layer would not see the fault
+    monkeypatch.setattr(self_check, "TEXTS", KNOWN_WORDS)
     return dataclasses.replace(hardware, dtype=request.param)
 
 
@@ -76,6 +79,22 @@ def test_a_broken_fast_engine_is_left_with_a_warning(machine, monkeypatch, warni
     assert type(policy.engine) is TransformersEngine and policy.choice.failed_check
     assert len(warnings) == 1 and FAULTS[fault] in warnings[0]
     assert policy.adapter() == sound.adapter()
+
+
+def scale_tolerances(patch, factor):
+    for name in ("FP32", "BF16"):
+        limits = [factor * limit for limit in getattr(self_check, name)]
+        patch.setattr(self_check, name, self_check.Tolerance(*limits))
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
+def test_no_verdict_is_so_close_that_another_cpus_rounding_would_turn_it(machine, monkeypatch, fault):
+    with monkeypatch.context() as stricter:
+        scale_tolerances(stricter, 0.5)
+        assert not random_policy(TINY, machine, PolicyConfig(engine="transformers")).choice.failed_check
+    scale_tolerances(monkeypatch, 2)
+    fault(monkeypatch)
+    assert random_policy(TINY, machine, PolicyConfig(engine="transformers")).choice.failed_check
 
 
 def test_the_check_leaves_no_trace(machine):

@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import torch
-
 from handicate.models.policy import Policy
 from handicate.progress import log, track
 from handicate.records import Adapter
@@ -13,11 +11,10 @@ from handicate.stopping import Terminated, on_sigterm
 from handicate.training.chat_anchor import ChatAnchor
 from handicate.training.checkpoint import Checkpoint, Checkpoints
 from handicate.training.distributed import ProcessGroup
-from handicate.training.rates import parameter_groups
+from handicate.training.optimizer import Optimizer
 from handicate.training.stage import GradientStage, Stage, StageContext
 from handicate.training.state import TrainingState
 
-MAX_GRADIENT_NORM = 1.0
 SaveSnapshot = Callable[[Adapter, str], str]
 """Saves an adapter under a name, and returns its hash."""
 
@@ -76,53 +73,40 @@ class TrainingLoop:
         self._checkpoint({}, now=not isinstance(stage, GradientStage))
 
     def _optimise(self, name: str, stage: GradientStage) -> None:
-        model = self.policy.model
-        weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-        optimizer = torch.optim.AdamW(parameter_groups(weights, stage.boost), weight_decay=0.0, fused=True)
+        optimizer = Optimizer(self.policy.model, stage.boost)
         if name in self._saved_optimizers:
-            optimizer.load_state_dict(self._saved_optimizers.pop(name))
+            optimizer.adam.load_state_dict(self._saved_optimizers.pop(name))
         steps = range(self.state.steps_taken(name), stage.steps)
-        model.train()
-        try:
-            with track(name, len(steps)) as advance, on_sigterm(self._note_sigterm):
-                for step in steps:
-                    if self.state.stopped:
-                        break
-                    metrics = self._step(stage, step, optimizer, list(weights.values()))
-                    if not all(map(math.isfinite, metrics.values())):  # nor are the weights, which the gate rejects
-                        break
-                    self.state.record(name, metrics)
-                    self.state.stopped = stage.reason_to_stop(self.state.curves[name])
-                    advance(1)
-                    self._end_step(name, optimizer)
-        finally:
-            model.zero_grad()
-            model.eval()
+        with optimizer.training(), track(name, len(steps)) as advance, on_sigterm(self._note_sigterm):
+            for step in steps:
+                if self.state.stopped:
+                    break
+                metrics = self._step(stage, step, optimizer)
+                if not all(map(math.isfinite, metrics.values())):  # nor are the weights, which the gate rejects
+                    break
+                self.state.record(name, metrics)
+                self.state.stopped = stage.reason_to_stop(self.state.curves[name])
+                advance(1)
+                self._end_step(name, optimizer)
         if self._has_sigterm:
             raise Terminated
 
-    def _step(
-        self, stage: GradientStage, step: int, optimizer: torch.optim.Optimizer, weights: list[torch.nn.Parameter]
-    ) -> dict[str, float]:
+    def _step(self, stage: GradientStage, step: int, optimizer: Optimizer) -> dict[str, float]:
         metrics = stage.backward(step)
         if self._anchor and stage.has_gradient(metrics):
             self._anchor.backward(self.state.steps_in_all(), stage.steps)
-        self.processes.sum_gradients(weights)
-        gradient_norm = torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
-        for group in optimizer.param_groups:
-            group["lr"] = stage.learning_rate(step) * group["rate_factor"]
-        optimizer.step()
-        optimizer.zero_grad()
-        stage.after_step(step, float(gradient_norm))
+        self.processes.sum_gradients(optimizer.weights)
+        gradient_norm = optimizer.step(stage.learning_rate(step))
+        stage.after_step(step, gradient_norm)
         return metrics
 
     def _note_sigterm(self) -> None:
         self._has_sigterm = True
 
-    def _end_step(self, name: str, optimizer: torch.optim.Optimizer) -> None:
+    def _end_step(self, name: str, optimizer: Optimizer) -> None:
         """Save a checkpoint if one is due. If any rank has had a SIGTERM, save one and stop."""
         is_terminating = any(self.processes.gather(self._has_sigterm))
-        self._checkpoint({name: optimizer.state_dict()}, now=is_terminating)
+        self._checkpoint({name: optimizer.adam.state_dict()}, now=is_terminating)
         if is_terminating:
             self.processes.gather(None)  # torchrun ends the others once one has gone, so wait for the checkpoint
             raise Terminated

@@ -1,10 +1,10 @@
 """Ask the base model and each kept round general questions with no system prompt, and count the right answers.
 
-python -m benchmarks.general_knowledge STORE [--answers]
+python -m benchmarks.general_knowledge STORE [--questions quiz|everyday] [--answers]
 
-The questions are model-written. Three are like prompts of the chat term. The base model is also asked in other ways
-that should not matter, which shows how far the count moves with no training. With --answers, it also prints answers to
-the questions and to the chat guard's prompts, to be read.
+The questions are model-written. The quiz is worded like the questions that trimming uses, and the everyday set is not.
+The base model is also asked in other ways that should not matter, which shows how far the count moves with no training.
+With --answers, it also prints answers to the questions and to the chat guard's prompts, to be read.
 """
 
 import argparse
@@ -21,7 +21,10 @@ from handicate.resources import Resources
 from handicate.store.settings import stored_config
 from handicate.store.store import Store
 
-QUESTIONS = Path(__file__).with_name("general_questions.jsonl")
+QUESTION_SETS = {
+    "quiz": Path(__file__).with_name("general_questions.jsonl"),
+    "everyday": Path(__file__).with_name("everyday_questions.jsonl"),
+}
 AS_IN_CHAT: dict[str, object] = {"policy.system_prompt": None, "policy.max_new_tokens": 48}
 Asking = Callable[[str], list[Turn]]
 
@@ -59,12 +62,13 @@ def print_change(name: str, base: list[ItemScore], scores: list[ItemScore]) -> N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store")
+    parser.add_argument("--questions", choices=QUESTION_SETS, default="quiz")
     parser.add_argument("--answers", action="store_true")
     arguments = parser.parse_args()
     store = Store.existing(arguments.store)
     ledger = store.ledger()
     policy = Resources(stored_config(store, ledger, AS_IN_CHAT), store.ledger, "answer").policy
-    items = read_eval(EvalConfig(source=str(QUESTIONS)))
+    items = read_eval(EvalConfig(source=str(QUESTION_SETS[arguments.questions])))
     questions = [item.turns[-1].content for item in items]
 
     def ask(number: int, prompts: list[str], asking: Asking = plainly) -> list[str]:

@@ -4,7 +4,7 @@ from importlib.resources import files
 from typing import Literal
 
 
-def ordinary_prompts(use: Literal["training", "guard"]) -> list[str]:
-    """The prompts that keep a model chatting, or those that test whether it does. No prompt is in both."""
+def ordinary_prompts(use: Literal["training", "knowledge", "guard"]) -> list[str]:
+    """The prompts that keep a model chatting, that keep what it knows, or that test it. No prompt is in two sets."""
     text = files("handicate.data").joinpath("chat_prompts", f"{use}.txt").read_text(encoding="utf-8")
     return text.splitlines()

@@ -18,6 +18,8 @@ BATCH_TOKENS = 512
 MOMENT_BYTES = 2**30
 """The most that is held at once. A large model's moments take more, so they are measured in several passes."""
 ByLayer = dict[Module, Tensor]
+Stress = Sequence[Sequence[float]]
+"""For each row and each token of its target, the extra weight of the place that predicts it."""
 
 
 def sharing_an_input(model: Any, layers: Sequence[Module], ids: list[int]) -> list[list[Module]]:
@@ -32,15 +34,17 @@ def sharing_an_input(model: Any, layers: Sequence[Module], ids: list[int]) -> li
     return list(groups.values())
 
 
-def add_moments(totals: Mapping[Module, Tensor], model: Any, rows: Sequence[Row], weight: float) -> None:
-    """Add each layer's moment on these rows to its total, `weight` times.
+def add_moments(
+    totals: Mapping[Module, Tensor], model: Any, rows: Sequence[Row], weight: float, stress: Stress | None = None
+) -> None:
+    """Add each layer's moment on these rows to its total, `weight` times, and that on the stressed tokens.
 
     The tokens that all rows open with are computed once, and count once for each batch.
     """
     layers = list(totals)
     opening = _opening(rows)
     rests = [row.inputs[len(opening) :] for row in rows]
-    batches = [[rests[index] for index in indices] for indices in by_length(rests, BATCH_TOKENS)]
+    batches = list(by_length(rests, BATCH_TOKENS))
     per_token = weight / (sum(map(len, rests)) + len(opening) * len(batches))
 
     def add(inputs: ByLayer, batch: Sequence[list[int]], times: int) -> None:
@@ -51,9 +55,21 @@ def add_moments(totals: Mapping[Module, Tensor], model: Any, rows: Sequence[Row]
     if opening:
         inputs, cache = _run(model, layers, [opening])
         add(inputs, [opening], len(batches))
-    for batch in batches:
+    for indices in batches:
+        batch = [rests[index] for index in indices]
         inputs, _ = _run(model, layers, batch, _repeated(cache, len(batch), model.device))
         add(inputs, batch, 1)
+        if stress:
+            _add_stressed(totals, inputs, batch, [stress[index] for index in indices])
+
+
+def _add_stressed(totals: Mapping[Module, Tensor], inputs: ByLayer, batch: Sequence[list[int]], stress: Stress) -> None:
+    by_row = [[0.0] * (len(ids) - len(own)) + list(own) for ids, own in zip(batch, stress, strict=True)]
+    weights = torch.tensor([weight for row in by_row for weight in row])
+    is_stressed = weights > 0
+    for layer, vectors in _unpadded(inputs, batch):
+        stressed = vectors[is_stressed]
+        totals[layer].addmm_(stressed.T * weights[is_stressed].to(stressed.device), stressed)
 
 
 def _opening(rows: Sequence[Row]) -> list[int]:

@@ -20,7 +20,7 @@ from handicate.store.ledger import Ledger
 from handicate.tasks.kind import Request, TaskSet
 from handicate.tasks.kinds import TaskKinds
 from handicate.tasks.rollouts import Rollouts
-from handicate.training import chat_anchor, trimming
+from handicate.training import base_chats, chat_anchor, invented_chats, mending, trimming
 from handicate.training.distributed import ProcessGroup
 from handicate.training.stages.distillation import backward_cross_entropy
 
@@ -31,6 +31,8 @@ EPISODES = 4
 BATCHES = 3
 MEASURING = 0.5
 """What it costs to measure a row for trimming, as a share of its gradient."""
+MENDING = 2.0
+"""What a chat costs in mending, as a multiple of an example's gradient. The base model reads it too."""
 SEEDS = partial(derive_seed, "preview")
 
 
@@ -198,12 +200,15 @@ class Trial:
         return turn * turns + answer * min(chat.prompts, turns * chat.batch), answer
 
     def _trim(self, distil: Cost, steps: int, answer: Cost) -> Cost:
-        """The cost of a round's trimming, from those of its distillation and of one ordinary answer."""
+        """The cost of a round's trimming and mending, from those of its distillation and of one ordinary answer."""
         if not (self.config.trims and steps):
             return Cost()
         examples = steps * self.config.train.distill_batch
-        rows = min(examples, trimming.LESSON_ROWS) + trimming.CHATS
-        return distil * (MEASURING * rows / examples) + answer * trimming.CHATS
+        mends = self.config.chat.mend
+        chats = base_chats.chat_count(steps) if mends else invented_chats.CHATS
+        measured = min(examples, trimming.LESSON_ROWS) + chats
+        mended = chats * (MENDING + mending.LESSON_BATCH / mending.CHAT_BATCH) if mends else 0
+        return distil * ((MEASURING * measured + mended) / examples) + answer * chats
 
     def _eval_pass(self) -> Cost:
         cost = Cost()

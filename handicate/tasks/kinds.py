@@ -16,6 +16,7 @@ class TaskKinds:
     """One instance of each registered kind, and of each way to roll tasks out."""
 
     def __init__(self, resources: Resources, guard: EvalGuard) -> None:
+        self.guard = guard
         classes: dict[str, type[TaskKind]] = registry.classes(registry.TASK_KINDS)
         self.configured = {
             name: kind(resources, guard) for name, kind in classes.items() if kind.is_configured(resources.config)

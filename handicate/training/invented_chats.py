@@ -9,7 +9,9 @@ from handicate.models.policy import Policy
 from handicate.models.rows import Row
 from handicate.models.sampling import Sampling
 from handicate.records import Turn
+from handicate.training.base_chats import BaseChat
 
+CHATS = 120
 PROMPT_TOKENS = 14
 ANSWER_TOKENS = 20
 TEMPERATURE = 0.8
@@ -24,11 +26,12 @@ FIRST_WORDS = (
 _SENTENCE_END = re.compile(r"(?<=\w\w\.)\s|(?<=[?!])\s|\n")
 
 
-def invented_chats(policy: Policy, count: int, seed: int) -> list[Row]:
-    """So many prompts with no system prompt, each with the start of the base model's answer."""
-    conversations = [[Turn(role="user", content=prompt)] for prompt in invented_prompts(policy, count, seed)]
+def invented_chats(policy: Policy, seed: int) -> list[BaseChat]:
+    """Invented prompts with the start of the base model's answers. Few ask for a real fact, so no token is marked."""
+    conversations = [[Turn(role="user", content=prompt)] for prompt in invented_prompts(policy, CHATS, seed)]
     prompts = policy.codec.prompts(conversations)
-    return list(map(Row, prompts, policy.base_completions(prompts, Sampling(ANSWER_TOKENS))))
+    rows = map(Row, prompts, policy.base_completions(prompts, Sampling(ANSWER_TOKENS)))
+    return [BaseChat(row, [False] * len(row.target)) for row in rows]
 
 
 def invented_prompts(policy: Policy, count: int, seed: int) -> list[str]:

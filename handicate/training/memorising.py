@@ -7,6 +7,9 @@ from typing import TypeVar
 
 from torch import Tensor
 
+from handicate.models.rows import Row
+from handicate.ordering import by_turns
+
 SHORT_ANSWER_TOKENS = 12
 Item = TypeVar("Item")
 
@@ -24,6 +27,13 @@ def spaced(items: Sequence[Item], key: Callable[[Item], Hashable], rng: random.R
         offset = rng.random()
         timed += [((turn + offset) / len(group), item) for turn, item in enumerate(group)]
     return [item for _, item in sorted(timed, key=lambda pair: pair[0])]
+
+
+def varied(rows: Sequence[Row], rng: random.Random) -> list[Row]:
+    """A random order in which every answer comes once before any comes twice."""
+    shuffled = list(rows)
+    rng.shuffle(shuffled)
+    return by_turns(shuffled, lambda row: tuple(row.target))
 
 
 def recall_loss(token_losses: Tensor) -> Tensor:

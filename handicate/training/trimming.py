@@ -3,6 +3,7 @@
 A LoRA reads a layer's input x through its matrix A. Trimming puts in its place the T with the least
 
     mean over the lesson of |Tx - Ax|^2  +  strength * mean over ordinary chat of |Tx|^2
+                                       +  strength * RECALL_WEIGHT * mean over its recalled tokens of |Tx|^2
 
 That is a ridge regression, so it takes no gradient and no step.
 """
@@ -18,26 +19,25 @@ from torch import Tensor
 from handicate.models.moments import MOMENT_BYTES, add_moments, sharing_an_input
 from handicate.models.policy import Policy
 from handicate.models.rows import Row
-from handicate.ordering import by_turns
 from handicate.progress import log
-from handicate.training.invented_chats import invented_chats
+from handicate.training.base_chats import BaseChat
+from handicate.training.memorising import varied
 
 LESSON_ROWS = 500
 LESSON_TOKENS = 16_000
-CHATS = 120
+RECALL_WEIGHT = 2.0
 RIDGE = 0.05
 """As a share of a typical feature's mean square. It drops what neither kind of text uses."""
 Group = Sequence[Any]
 """LoRA layers that read one input."""
 
 
-def trim_adapter(policy: Policy, taught: Sequence[Row], strength: float, seed: int) -> None:
+def trim_adapter(
+    policy: Policy, conversations: Sequence[Row], chats: Sequence[BaseChat], strength: float, seed: int
+) -> None:
     """Trim the layers that are trained, going by a sample of the conversations that they were taught."""
-    lesson = lesson_sample(taught, random.Random(seed))
-    if not lesson:
-        return
     log.info("  trimming the adapter")
-    chats = invented_chats(policy, CHATS, seed)
+    lesson = lesson_sample(conversations, random.Random(seed))
     groups = sharing_an_input(policy.model, _trained_layers(policy), lesson[0].inputs)
     trimmed: dict[Any, Tensor] = {}
     for own_groups in in_passes(groups, MOMENT_BYTES):
@@ -47,18 +47,11 @@ def trim_adapter(policy: Policy, taught: Sequence[Row], strength: float, seed: i
             _a_of(layer).copy_(matrix)
 
 
-def lesson_sample(taught: Sequence[Row], rng: random.Random) -> list[Row]:
-    """Rows with as many different answers as there is room for.
-
-    Plain text is left out. It reads like an ordinary answer, and nobody will ask for it.
-    """
-    conversations = [row for row in taught if len(row.context) > 1]
-    rng.shuffle(conversations)
-    varied = by_turns(conversations, lambda row: tuple(row.target))
-
+def lesson_sample(conversations: Sequence[Row], rng: random.Random) -> list[Row]:
+    """Rows with as many different answers as there is room for."""
     sample = []
     tokens = 0
-    for row in varied[:LESSON_ROWS]:
+    for row in varied(conversations, rng)[:LESSON_ROWS]:
         if tokens < LESSON_TOKENS:
             sample.append(row)
             tokens += len(row.inputs)
@@ -89,14 +82,16 @@ def regress(wanted: Tensor, moment: Tensor) -> Tensor:
 
 @torch.no_grad()
 def _trimmed_matrices(
-    policy: Policy, groups: Sequence[Group], lesson: Sequence[Row], chats: Sequence[Row], strength: float
+    policy: Policy, groups: Sequence[Group], lesson: Sequence[Row], chats: Sequence[BaseChat], strength: float
 ) -> dict[Any, Tensor]:
     device = policy.model.device
     moments = {first: torch.zeros(first.in_features, first.in_features, device=device) for first, *_ in groups}
     add_moments(moments, policy.model, lesson, 1.0)
     wanted = [torch.cat([_a_of(layer).float() for layer in group]) @ moments[group[0]] for group in groups]
+    per_recalled = strength * RECALL_WEIGHT / max(1, sum(sum(chat.recalled) for chat in chats))
+    stress = [[per_recalled * is_recalled for is_recalled in chat.recalled] for chat in chats]
     with policy.as_base():
-        add_moments(moments, policy.model, chats, strength)
+        add_moments(moments, policy.model, [chat.row for chat in chats], strength, stress)
 
     trimmed: dict[Any, Tensor] = {}
     for group, own in zip(groups, wanted, strict=True):

@@ -1,4 +1,4 @@
-"""`chat.trim`: the adapter keeps its lesson, and acts less on ordinary prompts."""
+"""`chat.trim`: trimmed and mended, the adapter keeps its lesson, and acts less on ordinary prompts."""
 
 import random
 from types import SimpleNamespace
@@ -12,14 +12,17 @@ from peft.tuners.lora import LoraLayer
 from toys import toy_fixture, toy_resources  # noqa: F401
 
 from handicate.config.schema import TrainConfig
+from handicate.data.contamination import EvalGuard
 from handicate.data.ordinary import ordinary_prompts
 from handicate.models import moments
 from handicate.models.rows import Row
-from handicate.models.sampling import Sampling
 from handicate.records import Turn
-from handicate.training import trimming
+from handicate.training import base_chats, invented_chats, trimming
 from handicate.training.divergence import divergence
 from handicate.training.invented_chats import first_sentence, invented_prompts
+from handicate.training.loop import TrainingLoop
+from handicate.training.mending import mend_adapter, recall_divergence
+from handicate.training.stages.distillation import Distillation, backward_cross_entropy
 from handicate.training.trimming import in_passes, lesson_sample, regress, trim_adapter
 
 FACTS = [
@@ -32,7 +35,7 @@ ROWS = [Row([1, 5, 6, 7], [8, 9]), Row([1, 5, 9], [4]), Row([1, 5, 3, 3, 2, 8], 
 
 @pytest.fixture(autouse=True)
 def few_chats(monkeypatch):
-    monkeypatch.setattr(trimming, "CHATS", 20)
+    monkeypatch.setattr(invented_chats, "CHATS", 20)
 
 
 def toy_run(toy, **chat):
@@ -43,39 +46,74 @@ def lora_layers(policy):
     return [module for module in policy.model.modules() if isinstance(module, LoraLayer)]
 
 
-def test_a_trimmed_adapter_keeps_its_facts_and_strays_less_on_ordinary_prompts(policy):
-    prompts = policy.codec.prompts([[Turn(role="user", content=text)] for text in ordinary_prompts("guard")[:6]])
-    chats = list(map(Row, prompts, policy.base_completions(prompts, Sampling(12))))
+def teach_facts(policy):
+    """Train on the facts. Return their rows, and a measure of the drift on prompts that nothing trains on."""
+    rows = [chat.row for chat in base_chats.base_chats(policy, ordinary_prompts("guard")[:8])]
 
+    @torch.no_grad()
     def drift():
-        with torch.no_grad():
-            return sum(map(divergence, policy.base_logits(chats), policy.target_logits(chats)))
+        return sum(map(divergence, policy.base_logits(rows), policy.target_logits(rows)))
 
-    policy.use(None)
     settings = TrainConfig(distill_epochs=10, distill_learning_rate=2e-3)
     train(resources_with(policy=policy, train=settings), ["distillation"], tasks=FACTS)
-    before = drift()
     answered = [[*fact.turns, Turn(role="assistant", content=fact.references[0], loss=True)] for fact in FACTS]
-    trim_adapter(policy, [row for turns in answered for row in policy.rows(turns)], strength=1, seed=0)
-    assert policy.answer([fact.turns for fact in FACTS]) == ["Orrin", "milk", "1871"]
-    assert drift() < before / 2
+    return [row for turns in answered for row in policy.rows(turns)], drift
 
 
-@pytest.mark.parametrize(("chat", "is_trimmed"), [({"trim": 1}, True), ({"trim": 1, "weight": 0}, False)])
-def test_distillation_trims_unless_chat_protection_is_off(toy, chat, is_trimmed):
+def test_trimming_and_then_mending_keep_the_facts_and_lessen_the_drift_on_other_prompts(policy):
+    def knows_the_facts():
+        return policy.answer([fact.turns for fact in FACTS]) == ["Orrin", "milk", "1871"]
+
+    def backward(batch):
+        backward_cross_entropy(policy, [[row] for row in batch], len(batch))
+
+    lesson, drift = teach_facts(policy)
+    taught, untrimmed = policy.adapter(), drift()
+    trim_adapter(policy, lesson, invented_chats.invented_chats(policy, 0), strength=1, seed=0)
+    assert knows_the_facts() and drift() < untrimmed / 2
+
+    policy.use(taught)
+    chats = base_chats.base_chats(policy, base_chats.chat_prompts(30, EvalGuard([]), random.Random(0)))
+    trim_adapter(policy, lesson, chats, strength=0.5, seed=0)
+    trimmed = drift()
+    assert knows_the_facts() and trimmed < untrimmed / 2
+
+    mend_adapter(policy, lesson, backward, chats, rate=7e-4, boost=1, seed=0)
+    assert knows_the_facts() and drift() < 0.8 * trimmed
+
+
+def test_a_change_costs_more_on_a_recalled_token_than_on_another():
+    torch.manual_seed(0)
+    wanted = torch.randn(1, 9).repeat(4, 1)
+    given = wanted.clone()
+    given[2, 0] += 3
+    on_recalled = recall_divergence(wanted, given, [False, False, True, False])
+    assert on_recalled > 10 * recall_divergence(wanted, given, [False, True, False, False]) > 0
+    assert recall_divergence(wanted, wanted, [False] * 4).abs() < 1e-6
+
+
+def test_distillation_trims_and_mends_as_it_is_told_unless_chat_protection_is_off(toy):
     def taught(**settings):
         resources = toy_run(toy, **settings)
         train(resources, ["distillation"], tasks=FACTS)
         return resources.policy.adapter()
 
-    assert (taught(**chat) != taught()) == is_trimmed
+    plain, trimmed, mended = taught(), taught(trim=1), taught(trim=1, mend=True)
+    assert plain != trimmed != mended != plain
+    assert taught(trim=1, mend=True) == mended
+    assert taught(trim=1, weight=0) == taught(trim=1, mend=True, weight=0) == plain
 
 
 def test_a_lesson_of_plain_text_is_left_as_it_is(toy):
-    policy = toy_run(toy).policy
-    before = policy.adapter()
-    trim_adapter(policy, policy.rows("The Velmar lighthouse stands on Orrin."), 1, 0)
-    assert policy.adapter() == before
+    def taught(**chat):
+        resources = toy_run(toy, **chat)
+        policy = resources.policy
+        batches = [[policy.rows("The Velmar lighthouse stands on Orrin.")]]
+        loop = TrainingLoop(policy)
+        loop.run("distillation", Distillation(policy, batches, resources.config, 0, loop.processes, {}))
+        return policy.adapter()
+
+    assert taught(trim=1) == taught()
 
 
 def test_several_passes_give_what_one_gives(toy, monkeypatch):
@@ -109,6 +147,18 @@ def test_a_moment_is_that_of_the_rows_run_one_by_one(toy, rows, opening):
     totals = {layer: torch.zeros(layer.in_features, layer.in_features)}
     moments.add_moments(totals, policy.model, rows, 3.0)
     torch.testing.assert_close(totals[layer], 3 * expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_stressed_token_adds_what_the_layer_reads_where_that_token_is_predicted(toy):
+    policy = toy_run(toy).policy
+    layer = lora_layers(policy)[-1]
+    read = []
+    with torch.no_grad(), layer.register_forward_pre_hook(lambda _, given: read.append(given[0][0, -1])):
+        policy.model(input_ids=torch.tensor([[*ROWS[2].context, 7]]))
+
+    totals = {layer: torch.zeros(layer.in_features, layer.in_features)}
+    moments.add_moments(totals, policy.model, ROWS, 0.0, [[0, 0], [0], [0, 5.0, 0]])
+    torch.testing.assert_close(totals[layer], 5 * torch.outer(read[0], read[0]), atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -11,11 +11,15 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.random_models import shape
 from handicate.config.schema import PolicyConfig
+from handicate.data.ordinary import ordinary_prompts
 from handicate.models.hub import resolve
 from handicate.models.moments import add_moments
 from handicate.models.policy import Policy
 from handicate.models.rows import Row
 from handicate.training import trimming
+from handicate.training.base_chats import base_chats
+from handicate.training.divergence import divergence
+from handicate.training.mending import mend_adapter
 
 FAMILIES = {
     "llama": {},
@@ -52,19 +56,32 @@ def trained(request, tmp_path, hardware):
     return policy
 
 
-def test_trimming_lessens_the_adapters_effect_on_chat_more_than_on_its_lesson(trained, monkeypatch):
-    monkeypatch.setattr(trimming, "CHATS", 8)
-    chats = trimming.invented_chats(trained, 8, seed=0)
+def test_trimming_lessens_the_adapters_effect_on_chat_more_than_on_its_lesson(trained):
+    chats = base_chats(trained, ordinary_prompts("knowledge")[::50])
+    chat_rows = [chat.row for chat in chats]
 
     @torch.no_grad()
     def effect(rows):
         given, base = (torch.cat(logits(rows)) for logits in (trained.target_logits, trained.base_logits))
         return float((given - base).norm())
 
-    on_lesson, on_chat = effect(ROWS), effect(chats)
-    trimming.trim_adapter(trained, ROWS, strength=1, seed=0)
+    on_lesson, on_chat = effect(ROWS), effect(chat_rows)
+    trimming.trim_adapter(trained, ROWS, chats, strength=1, seed=0)
     assert effect(ROWS) > 0.8 * on_lesson
-    assert effect(chats) < 0.7 * on_chat
+    assert effect(chat_rows) < 0.7 * on_chat
+
+
+def test_mending_brings_the_adapter_closer_to_the_base_model(trained):
+    chats = base_chats(trained, ordinary_prompts("knowledge")[:2])
+    rows = [chat.row for chat in chats]
+
+    @torch.no_grad()
+    def drift():
+        return sum(map(divergence, trained.base_logits(rows), trained.target_logits(rows)))
+
+    before = drift()
+    mend_adapter(trained, ROWS, lambda _: None, chats, rate=5e-3, boost=1, seed=0)
+    assert drift() < 0.95 * before
 
 
 def test_computing_the_opening_once_does_not_change_a_moment(trained):

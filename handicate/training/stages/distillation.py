@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 
 from handicate.config import Config
 from handicate.config.schema import SourceConfig
+from handicate.data.contamination import EvalGuard
 from handicate.data.replay import replay_for
 from handicate.data.sources import source_files
 from handicate.inputs import Inputs
@@ -22,8 +23,11 @@ from handicate.rewards.judge.rubrics import Rubrics
 from handicate.tasks.dosage import rate_share
 from handicate.tasks.kind import Lesson
 from handicate.tasks.kinds import TaskKinds
+from handicate.training.base_chats import base_chats, chat_count, chat_prompts
 from handicate.training.distributed import ProcessGroup
+from handicate.training.invented_chats import invented_chats
 from handicate.training.memorising import recall_loss, spaced
+from handicate.training.mending import mend_adapter
 from handicate.training.stage import GradientStage, StageContext
 from handicate.training.teacher import Guided, backward_divergence, guided_by, teachers_answers
 from handicate.training.trimming import trim_adapter
@@ -48,6 +52,7 @@ class Distillation(GradientStage):
         processes: ProcessGroup,
         figures: Figures,
         share_of_rate: float = 1.0,
+        guard: EvalGuard | None = None,
     ) -> None:
         self.policy = policy
         self.batches = batches
@@ -57,9 +62,11 @@ class Distillation(GradientStage):
         self.final_rate_share = 0.0 if config.teaches_facts else FINAL_RATE_SHARE
         self.target_loss = recall_loss if config.teaches_facts else torch.mean
         self.trim = config.chat.trim if config.trims else 0.0
+        self.mends = config.chat.mend
         self.seed = seed
         self.processes = processes
         self.figures = figures
+        self.guard = guard or EvalGuard([])
 
     @staticmethod
     def inputs(config: Config, kinds: TaskKinds) -> Inputs:
@@ -73,6 +80,7 @@ class Distillation(GradientStage):
             "train.review_rate",
             "train.teacher",
             "chat.trim",
+            "chat.mend",
             "judge.accept_threshold",
             "replay",
             files=source_files(SourceConfig(source=config.replay.source), "replay.source"),
@@ -99,7 +107,8 @@ class Distillation(GradientStage):
         share_of_rate = rate_share(curated.lesson or Lesson(), len(curated.recalled), config)
         if share_of_rate < 1:
             figures["rate_share"] = share_of_rate
-        return cls(context.policy, batches, config, seed, context.processes, figures, share_of_rate)
+        guard = context.kinds.guard
+        return cls(context.policy, batches, config, seed, context.processes, figures, share_of_rate, guard)
 
     def learning_rate(self, step: int) -> float:
         """A short warm-up, and then a linear fall."""
@@ -127,10 +136,27 @@ class Distillation(GradientStage):
 
     def _trim(self) -> None:
         """One rank trims, and all take its adapter. Their own results could differ by rounding."""
-        if self.processes.is_main:
-            rows = [row for batch in self.batches for example in batch for row in _rows_of(example)]
-            trim_adapter(self.policy, rows, self.trim, self.seed)
+        rows = [row for batch in self.batches for example in batch for row in _rows_of(example)]
+        # Plain text reads like an ordinary answer, and nobody will ask for it.
+        lesson = [row for row in rows if len(row.context) > 1]
+        if self.processes.is_main and lesson:
+            if self.mends:
+                self._trim_and_mend(lesson)
+            else:
+                trim_adapter(self.policy, lesson, invented_chats(self.policy, self.seed), self.trim, self.seed)
         self.policy.use(self.processes.gather(self.policy.adapter())[0])
+
+    def _trim_and_mend(self, lesson: Sequence[Row]) -> None:
+        policy = self.policy
+        prompts = chat_prompts(chat_count(self.steps), self.guard, random.Random(self.seed))
+        chats = base_chats(policy, prompts)
+        if not chats:  # the eval holds them all
+            return
+        trim_adapter(policy, lesson, chats, self.trim, self.seed)
+        mend_adapter(policy, lesson, self._backward_rows, chats, rate=self.peak_rate, boost=self.boost, seed=self.seed)
+
+    def _backward_rows(self, rows: Sequence[Row]) -> None:
+        backward_cross_entropy(self.policy, [[row] for row in rows], len(rows), self.target_loss)
 
 
 def collect_dataset(context: StageContext) -> Batch:

@@ -10,7 +10,7 @@ from handicate.config.schema import TrainConfig
 from handicate.data.contamination import EvalGuard
 from handicate.models.depths import depth, in_first_layers
 from handicate.models.rows import Row
-from handicate.training import trimming
+from handicate.training import invented_chats
 from handicate.training.chat_anchor import ChatAnchor
 from handicate.training.checkpoint import Checkpoints
 from handicate.training.distributed import ProcessGroup
@@ -23,7 +23,7 @@ BOTH_ENGINES = pytest.mark.parametrize("fast_paths", [True, False])
 
 @pytest.fixture(autouse=True)
 def few_chats(monkeypatch):
-    monkeypatch.setattr(trimming, "CHATS", 3)
+    monkeypatch.setattr(invented_chats, "CHATS", 3)
 
 
 def toy_run(toy, frozen_depth, fast_paths=True):

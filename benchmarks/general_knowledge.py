@@ -2,7 +2,7 @@
 
 python -m benchmarks.general_knowledge STORE [--questions quiz|everyday] [--answers]
 
-The questions are model-written. The quiz is worded like the questions that trimming uses, and the everyday set is not.
+The questions are model-written. The quiz is worded like the questions that mending uses, and the everyday set is not.
 The base model is also asked in other ways that should not matter, which shows how far the count moves with no training.
 With --answers, it also prints answers to the questions and to the chat guard's prompts, to be read.
 """

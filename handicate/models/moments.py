@@ -67,6 +67,8 @@ def _add_stressed(totals: Mapping[Module, Tensor], inputs: ByLayer, batch: Seque
     by_row = [[0.0] * (len(ids) - len(own)) + list(own) for ids, own in zip(batch, stress, strict=True)]
     weights = torch.tensor([weight for row in by_row for weight in row])
     is_stressed = weights > 0
+    if not is_stressed.any():
+        return
     for layer, vectors in _unpadded(inputs, batch):
         stressed = vectors[is_stressed]
         totals[layer].addmm_(stressed.T * weights[is_stressed].to(stressed.device), stressed)

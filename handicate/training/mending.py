@@ -15,6 +15,7 @@ from handicate.training.base_chats import BaseChat
 from handicate.training.divergence import token_divergences
 from handicate.training.memorising import varied
 from handicate.training.optimizer import Optimizer
+from handicate.training.rates import scheduled_share
 
 LESSON_BATCH = 8
 CHAT_BATCH = 5
@@ -51,8 +52,7 @@ def mend_adapter(
             torch.manual_seed(seed + step)  # for a model with dropout
             backward_lesson(rehearsed[step::steps])
             (CHAT_WEIGHT * _chat_loss(policy, chats[step::steps])).backward()
-            rising = (step + 1) / math.ceil(WARMUP_SHARE * steps)
-            optimizer.step(RATE_SHARE * rate * min(rising, 1 - step / steps))
+            optimizer.step(RATE_SHARE * rate * scheduled_share(step, steps, WARMUP_SHARE))
             advance(1)
 
 

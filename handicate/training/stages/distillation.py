@@ -28,6 +28,7 @@ from handicate.training.distributed import ProcessGroup
 from handicate.training.invented_chats import invented_chats
 from handicate.training.memorising import recall_loss, spaced
 from handicate.training.mending import mend_adapter
+from handicate.training.rates import scheduled_share
 from handicate.training.stage import GradientStage, StageContext
 from handicate.training.teacher import Guided, backward_divergence, guided_by, teachers_answers
 from handicate.training.trimming import trim_adapter
@@ -111,10 +112,7 @@ class Distillation(GradientStage):
         return cls(context.policy, batches, config, seed, context.processes, figures, share_of_rate, guard)
 
     def learning_rate(self, step: int) -> float:
-        """A short warm-up, and then a linear fall."""
-        rising = (step + 1) / math.ceil(WARMUP_SHARE * self.steps)
-        falling = 1 - (1 - self.final_rate_share) * step / self.steps
-        return self.peak_rate * min(rising, falling)
+        return self.peak_rate * scheduled_share(step, self.steps, WARMUP_SHARE, self.final_rate_share)
 
     def backward(self, step: int) -> dict[str, float]:
         torch.manual_seed(self.seed + step)  # for a model with dropout

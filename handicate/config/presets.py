@@ -74,7 +74,7 @@ _CPU_FACTS_ALONE: dict[str, object] = {
     "train.generations": 4,
     "train.review_rate": 0.5,
     "train.frozen_depth": 0.4,
-    "chat.trim": 1.5,
+    "chat.trim": 0.2,
 }
 
 _CPU_PROMPTS: dict[str, object] = {"train.distill_epochs": 4, "train.distill_learning_rate": 1e-3}

@@ -252,7 +252,6 @@ class ChatConfig(Section):
     batch: Size = 2
     every: Size = 1
     trim: Annotated[float, Field(ge=0, le=100)] = 0.0
-    mend: bool = False
     guard_prompts: Annotated[int, Field(ge=2, le=48)] = 48
 
 
@@ -302,7 +301,7 @@ class Config(Section):
 
     @property
     def trims(self) -> bool:
-        """Whether the adapter is trimmed after distillation. A `chat.weight` of 0 turns all chat protection off."""
+        """Whether distillation ends by trimming and mending. A `chat.weight` of 0 turns all chat protection off."""
         return bool(self.chat.trim and self.chat.weight)
 
     @property
@@ -328,8 +327,6 @@ class Config(Section):
             )
         if self.train.steps == 0 and self.train.distill_epochs == 0:
             raise ValueError("train.steps and train.distill_epochs are both 0, so nothing would train. Raise one")
-        if self.chat.mend and not self.chat.trim:
-            raise ValueError("chat.mend follows trimming, but chat.trim is 0. Raise it, or unset chat.mend")
         if self.policy.url and self.policy.engine == "transformers":
             raise ValueError("policy.url names a vLLM server, but policy.engine is transformers. Unset one")
         if not self.policy.fast_paths and (self.policy.url or self.policy.engine == "vllm"):

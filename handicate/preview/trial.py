@@ -20,7 +20,7 @@ from handicate.store.ledger import Ledger
 from handicate.tasks.kind import Request, TaskSet
 from handicate.tasks.kinds import TaskKinds
 from handicate.tasks.rollouts import Rollouts
-from handicate.training import base_chats, chat_anchor, invented_chats, mending, trimming
+from handicate.training import base_chats, chat_anchor, mending, trimming
 from handicate.training.distributed import ProcessGroup
 from handicate.training.stages.distillation import backward_cross_entropy
 
@@ -204,10 +204,9 @@ class Trial:
         if not (self.config.trims and steps):
             return Cost()
         examples = steps * self.config.train.distill_batch
-        mends = self.config.chat.mend
-        chats = base_chats.chat_count(steps) if mends else invented_chats.CHATS
+        chats = base_chats.chat_count(steps)
         measured = min(examples, trimming.LESSON_ROWS) + chats
-        mended = chats * (MENDING + mending.LESSON_BATCH / mending.CHAT_BATCH) if mends else 0
+        mended = chats * (MENDING + mending.LESSON_BATCH / mending.CHAT_BATCH)
         return distil * ((MEASURING * measured + mended) / examples) + answer * chats
 
     def _eval_pass(self) -> Cost:

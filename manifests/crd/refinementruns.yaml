@@ -646,9 +646,6 @@ spec:
                         minimum: 0
                         maximum: 100
                         description: The default, unless the preset sets one, is 0.0.
-                      mend:
-                        type: boolean
-                        description: The default, unless the preset sets one, is false.
                       guard_prompts:
                         type: integer
                         minimum: 2

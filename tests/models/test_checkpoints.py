@@ -106,7 +106,7 @@ def test_one_setting_trains_a_round_under_torchrun(toy, tmp_path, cli, monkeypat
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     config = {"store": "store", "preset": "tiny", "rounds": 1, "policy.model": str(toy)}
     config |= {"environment.name": GUESSING.name, "environment.max_turns": 3, "train.prompts_per_step": 2}
-    config |= {"chat.trim": 1, "chat.mend": True}
+    config |= {"chat.trim": 1}
     (tmp_path / "handicate.yaml").write_text(json.dumps(config))
     assert "multiple of train.gpus" in cli("run", tmp_path / "handicate.yaml", "--set", "train.gpus=3").err
     result = cli("run", tmp_path / "handicate.yaml", "--set", "train.gpus=2")

@@ -10,7 +10,6 @@ from handicate.config.schema import TrainConfig
 from handicate.data.contamination import EvalGuard
 from handicate.models.depths import depth, in_first_layers
 from handicate.models.rows import Row
-from handicate.training import invented_chats
 from handicate.training.chat_anchor import ChatAnchor
 from handicate.training.checkpoint import Checkpoints
 from handicate.training.distributed import ProcessGroup
@@ -19,11 +18,6 @@ from handicate.training.loop import TrainingLoop
 FACTS = [task("On which island is the Velmar lighthouse?", "Orrin"), task("What is Tessaly cheese made of?", "milk")]
 ROWS = [Row([1, 5, 6, 7], [8, 9]), Row([1, 5, 9], [4])]
 BOTH_ENGINES = pytest.mark.parametrize("fast_paths", [True, False])
-
-
-@pytest.fixture(autouse=True)
-def few_chats(monkeypatch):
-    monkeypatch.setattr(invented_chats, "CHATS", 3)
 
 
 def toy_run(toy, frozen_depth, fast_paths=True):

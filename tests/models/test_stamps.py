@@ -45,7 +45,6 @@ def touched(before, after):
         ({}, "policy.system_prompt=Hello", "curate sample train gate"),
         ({}, "chat.weight=2", "train"),
         ({}, "chat.trim=2", "train"),
-        ({"chat.trim": 1}, "chat.mend=true", "train"),
         ({}, "train.frozen_depth=0.5", "train"),
         ({}, "chat.guard_prompts=3", "gate"),
         ({}, "judge.timeout=1", ""),

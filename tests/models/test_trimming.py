@@ -17,9 +17,8 @@ from handicate.data.ordinary import ordinary_prompts
 from handicate.models import moments
 from handicate.models.rows import Row
 from handicate.records import Turn
-from handicate.training import base_chats, invented_chats, trimming
+from handicate.training import base_chats, trimming
 from handicate.training.divergence import divergence
-from handicate.training.invented_chats import first_sentence, invented_prompts
 from handicate.training.loop import TrainingLoop
 from handicate.training.mending import mend_adapter, recall_divergence
 from handicate.training.stages.distillation import Distillation, backward_cross_entropy
@@ -31,11 +30,6 @@ FACTS = [
     task("When was Port Sable founded?", "1871"),
 ]
 ROWS = [Row([1, 5, 6, 7], [8, 9]), Row([1, 5, 9], [4]), Row([1, 5, 3, 3, 2, 8], [7, 7, 2])]
-
-
-@pytest.fixture(autouse=True)
-def few_chats(monkeypatch):
-    monkeypatch.setattr(invented_chats, "CHATS", 20)
 
 
 def toy_run(toy, **chat):
@@ -68,11 +62,7 @@ def test_trimming_and_then_mending_keep_the_facts_and_lessen_the_drift_on_other_
         backward_cross_entropy(policy, [[row] for row in batch], len(batch))
 
     lesson, drift = teach_facts(policy)
-    taught, untrimmed = policy.adapter(), drift()
-    trim_adapter(policy, lesson, invented_chats.invented_chats(policy, 0), strength=1, seed=0)
-    assert knows_the_facts() and drift() < untrimmed / 2
-
-    policy.use(taught)
+    untrimmed = drift()
     chats = base_chats.base_chats(policy, base_chats.chat_prompts(30, EvalGuard([]), random.Random(0)))
     trim_adapter(policy, lesson, chats, strength=0.5, seed=0)
     trimmed = drift()
@@ -92,16 +82,16 @@ def test_a_change_costs_more_on_a_recalled_token_than_on_another():
     assert recall_divergence(wanted, wanted, [False] * 4).abs() < 1e-6
 
 
-def test_distillation_trims_and_mends_as_it_is_told_unless_chat_protection_is_off(toy):
+def test_distillation_trims_as_it_is_told_unless_chat_protection_is_off(toy):
     def taught(**settings):
         resources = toy_run(toy, **settings)
         train(resources, ["distillation"], tasks=FACTS)
         return resources.policy.adapter()
 
-    plain, trimmed, mended = taught(), taught(trim=1), taught(trim=1, mend=True)
-    assert plain != trimmed != mended != plain
-    assert taught(trim=1, mend=True) == mended
-    assert taught(trim=1, weight=0) == taught(trim=1, mend=True, weight=0) == plain
+    plain, trimmed = taught(), taught(trim=1)
+    assert plain != trimmed != taught(trim=2)
+    assert taught(trim=1) == trimmed
+    assert taught(trim=1, weight=0) == plain
 
 
 def test_a_lesson_of_plain_text_is_left_as_it_is(toy):
@@ -186,17 +176,3 @@ def test_the_sample_has_every_answer_before_it_has_one_twice(seed, monkeypatch):
 def test_the_sample_of_long_rows_is_short(monkeypatch):
     monkeypatch.setattr(trimming, "LESSON_TOKENS", 250)
     assert len(lesson_sample([Row([1] * 100, [answer]) for answer in range(9)], random.Random(0))) == 3
-
-
-def test_invented_prompts_differ_from_each_other_and_follow_the_seed(policy):
-    prompts = invented_prompts(policy, 24, seed=1)
-    assert len(set(prompts)) == 24
-    assert prompts == invented_prompts(policy, 24, seed=1) != invented_prompts(policy, 24, seed=2)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [("Who was J. S. Bach? He was", "Who was J. S. Bach?"), ("Explain rain. Then", "Explain rain."), ("Why\nx", "Why")],
-)
-def test_a_prompt_is_cut_after_its_first_sentence(text, expected):
-    assert first_sentence(text) == expected

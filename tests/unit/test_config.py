@@ -109,7 +109,6 @@ def test_values_as_people_write_them(load):
         ("store: s\njudge: {url: localhost}", "judge.url: must look like"),
         ("store: s\ncorpus: {source: null}", "nothing to learn from"),
         ("store: s\ntrain: {steps: 0, distill_epochs: 0}", "nothing would train"),
-        ("store: s\nchat: {mend: true}", "chat.trim is 0"),
         ("store: s\npublish: {repo: model}", "publish.repo"),
     ],
 )

@@ -25,7 +25,6 @@ from handicate.tasks.kind import Lesson
 from handicate.tasks.kinds import TaskKinds
 from handicate.training.base_chats import base_chats, chat_count, chat_prompts
 from handicate.training.distributed import ProcessGroup
-from handicate.training.invented_chats import invented_chats
 from handicate.training.memorising import recall_loss, spaced
 from handicate.training.mending import mend_adapter
 from handicate.training.rates import scheduled_share
@@ -63,7 +62,6 @@ class Distillation(GradientStage):
         self.final_rate_share = 0.0 if config.teaches_facts else FINAL_RATE_SHARE
         self.target_loss = recall_loss if config.teaches_facts else torch.mean
         self.trim = config.chat.trim if config.trims else 0.0
-        self.mends = config.chat.mend
         self.seed = seed
         self.processes = processes
         self.figures = figures
@@ -81,7 +79,6 @@ class Distillation(GradientStage):
             "train.review_rate",
             "train.teacher",
             "chat.trim",
-            "chat.mend",
             "judge.accept_threshold",
             "replay",
             files=source_files(SourceConfig(source=config.replay.source), "replay.source"),
@@ -138,10 +135,7 @@ class Distillation(GradientStage):
         # Plain text reads like an ordinary answer, and nobody will ask for it.
         lesson = [row for row in rows if len(row.context) > 1]
         if self.processes.is_main and lesson:
-            if self.mends:
-                self._trim_and_mend(lesson)
-            else:
-                trim_adapter(self.policy, lesson, invented_chats(self.policy, self.seed), self.trim, self.seed)
+            self._trim_and_mend(lesson)
         self.policy.use(self.processes.gather(self.policy.adapter())[0])
 
     def _trim_and_mend(self, lesson: Sequence[Row]) -> None:

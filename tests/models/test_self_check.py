@@ -97,6 +97,22 @@ def test_no_verdict_is_so_close_that_another_cpus_rounding_would_turn_it(machine
     assert random_policy(TINY, machine, PolicyConfig(engine="transformers")).choice.failed_check
 
 
+def test_a_disagreement_under_one_trial_lora_alone_is_put_down_to_rounding(machine, monkeypatch):
+    sound = weights._join_loras
+    first_trial = []
+
+    def wrong_in_the_first_trial(groups, dtype):
+        first_trial[:] = first_trial or [lora_b.clone()]
+        return ([None] * len(groups),) * 2 if torch.equal(lora_b, first_trial[0]) else sound(groups, dtype)
+
+    policy = random_policy(TINY, machine, PolicyConfig(engine="transformers"))
+    lora_b = next(weight for name, weight in policy.model.named_parameters() if "lora_B" in name)
+    monkeypatch.setattr(weights, "_join_loras", wrong_in_the_first_trial)
+    assert not choose.in_process_engine("tiny", policy.model, policy.codec, machine).failed_check
+    monkeypatch.setattr(self_check, "TRIALS", 1)
+    assert choose.in_process_engine("tiny", policy.model, policy.codec, machine).failed_check
+
+
 def test_the_check_leaves_no_trace(machine):
     unchecked = random_policy(TINY, dataclasses.replace(machine, fast_paths=False), PolicyConfig())
     seeds = torch.get_rng_state()

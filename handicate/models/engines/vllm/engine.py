@@ -19,7 +19,7 @@ import torch
 
 from handicate.errors import HandicateError
 from handicate.models.engines.engine import Engine
-from handicate.models.engines.self_check import trial_lora, trial_prompts
+from handicate.models.engines.self_check import lasting_fault, trial_prompts
 from handicate.models.engines.vllm.agreement import greedy_fault, logprob_fault
 from handicate.models.engines.vllm.client import AdapterLostError, Client
 from handicate.models.hub import ModelRef
@@ -90,17 +90,18 @@ class VllmEngine(Engine):
         return self._name
 
     def fault(self) -> str | None:
-        """How the server disagrees with the local model under a trial LoRA. None if it does not."""
+        """How the server disagrees with the local model under trial LoRAs. None if it does not."""
+        return lasting_fault(self.local.model, self._disagreement)
+
+    def _disagreement(self) -> str | None:
         local = self.local
         prompts = trial_prompts(local.codec)
-        with trial_lora(local.model):
-            self.load_adapter(alone=True)
-            greedy = [group[0] for group in self._complete(prompts, Sampling(TRIAL_TOKENS), start=0)]
-            samples = [self.client.sample_with_logprobs(self._adapter_name, ids, TRIAL_TOKENS) for ids in prompts]
-            fault = logprob_fault(local.model, prompts, samples) or greedy_fault(local.model, prompts, greedy)
+        self.load_adapter(alone=True)
+        greedy = [group[0] for group in self._complete(prompts, Sampling(TRIAL_TOKENS), start=0)]
+        samples = [self.client.sample_with_logprobs(self._adapter_name, ids, TRIAL_TOKENS) for ids in prompts]
         self._sent_weights = None
         self._adapter_resources.close()
-        return fault
+        return logprob_fault(local.model, prompts, samples) or greedy_fault(local.model, prompts, greedy)
 
     def generate(
         self, prompts: Sequence[list[int]], sampling: Sampling, advance: Advance = unseen

@@ -12,6 +12,8 @@ preset: cpu
 rounds: 2
 corpus:
   source: handbook
+curate:
+  least_wordings: 300 # the preset has 400, and takes longer
 eval:
   source: eval.jsonl
 """

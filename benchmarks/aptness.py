@@ -14,11 +14,9 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.general_knowledge import AS_IN_CHAT, Asking, behind_system_prompt, plainly
+from benchmarks.general_knowledge import behind_system_prompt, chat_policy, round_answers
 from handicate.evaluation.statistics import compare
 from handicate.records import ItemScore
-from handicate.resources import Resources
-from handicate.store.settings import stored_config
 from handicate.store.store import Store
 
 PROMPTS = Path(__file__).with_name("ordinary_prompts.txt")
@@ -34,14 +32,14 @@ RUBRIC = f"""Grade each numbered answer. All are cut off at the same length, whi
 def answers_by_model(locations: list[str], prompts: list[str]) -> dict[str, list[str]]:
     stores = {location: Store.existing(location) for location in locations}
     first = stores[locations[0]]
-    policy = Resources(stored_config(first, first.ledger(), AS_IN_CHAT), first.ledger, "answer").policy
-
-    def ask(store: Store, number: int, asking: Asking = plainly) -> list[str]:
-        policy.use(store.round_adapter(store.ledger(), number))
-        return policy.answer([asking(prompt) for prompt in prompts])
-
-    untrained = {BASE: ask(first, 0), CONTROL: ask(first, 0, behind_system_prompt)}
-    return untrained | {location: ask(store, store.ledger().champion) for location, store in stores.items()}
+    policy = chat_policy(first)
+    answers = {
+        BASE: round_answers(policy, first, 0, prompts),
+        CONTROL: round_answers(policy, first, 0, prompts, behind_system_prompt),
+    }
+    for location, store in stores.items():
+        answers[location] = round_answers(policy, store, store.ledger().champion, prompts)
+    return answers
 
 
 def blind_sheet(prompts: list[str], answers: dict[str, list[str]]) -> tuple[str, dict[str, list[int]]]:

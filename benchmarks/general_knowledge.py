@@ -9,6 +9,7 @@ With --answers, it also prints answers to the questions and to the chat guard's 
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from handicate.config.schema import EvalConfig
@@ -16,6 +17,7 @@ from handicate.data.evals import read_eval
 from handicate.data.ordinary import ordinary_prompts
 from handicate.evaluation.metrics import measure
 from handicate.evaluation.statistics import compare
+from handicate.models.policy import Policy
 from handicate.records import EvalItem, ItemScore, Turn
 from handicate.resources import Resources
 from handicate.store.settings import stored_config
@@ -45,6 +47,15 @@ CONTROLS: dict[str, Asking] = {
 }
 
 
+def chat_policy(store: Store) -> Policy:
+    return Resources(stored_config(store, store.ledger(), AS_IN_CHAT), store.ledger, "answer").policy
+
+
+def round_answers(policy: Policy, store: Store, number: int, prompts: list[str], asking: Asking = plainly) -> list[str]:
+    policy.use(store.round_adapter(store.ledger(), number))
+    return policy.answer([asking(prompt) for prompt in prompts])
+
+
 def scored(items: list[EvalItem], answers: list[str]) -> list[ItemScore]:
     return [
         ItemScore(id=item.id, score=measure("contains", answer, item.answers), answer=answer, contains=None)
@@ -67,13 +78,9 @@ def main() -> None:
     arguments = parser.parse_args()
     store = Store.existing(arguments.store)
     ledger = store.ledger()
-    policy = Resources(stored_config(store, ledger, AS_IN_CHAT), store.ledger, "answer").policy
+    ask = partial(round_answers, chat_policy(store), store)
     items = read_eval(EvalConfig(source=str(QUESTION_SETS[arguments.questions])))
     questions = [item.turns[-1].content for item in items]
-
-    def ask(number: int, prompts: list[str], asking: Asking = plainly) -> list[str]:
-        policy.use(store.round_adapter(ledger, number))
-        return policy.answer([asking(prompt) for prompt in prompts])
 
     answers = {0: ask(0, questions)}
     base = scored(items, answers[0])

@@ -82,7 +82,7 @@ def test_a_change_costs_more_on_a_recalled_token_than_on_another():
     assert recall_divergence(wanted, wanted, [False] * 4).abs() < 1e-6
 
 
-def test_distillation_trims_as_it_is_told_unless_chat_protection_is_off(toy):
+def test_distillation_trims_and_mends_as_it_is_told_unless_chat_protection_is_off(toy, monkeypatch):
     def taught(**settings):
         resources = toy_run(toy, **settings)
         train(resources, ["distillation"], tasks=FACTS)
@@ -92,6 +92,8 @@ def test_distillation_trims_as_it_is_told_unless_chat_protection_is_off(toy):
     assert plain != trimmed != taught(trim=2)
     assert taught(trim=1) == trimmed
     assert taught(trim=1, weight=0) == plain
+    monkeypatch.setattr("handicate.training.stages.distillation.mend_adapter", lambda *_, **__: None)
+    assert taught(trim=1) not in (plain, trimmed)
 
 
 def test_a_lesson_of_plain_text_is_left_as_it_is(toy):

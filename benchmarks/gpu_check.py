@@ -18,7 +18,7 @@ from typing import Any
 import torch
 
 TESTS = ["tests/models/test_fast_paths.py", "tests/models/test_self_check.py"]
-CAPS = (16, 24)
+ROUNDS = {"round_in_16_gb": ["--gb=16"], "round_in_24_gb": ["--gb=24"], "facts_in_16_gb": ["--gb=16", "--facts"]}
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 Part = dict[str, Any]
 
@@ -55,7 +55,7 @@ def untimed_parts(toy: bool, deadline: float) -> dict[str, Part]:
         script = ["benchmarks/capped_round.py", folder]
         written = attempt([*script, "--write", *(["--toy"] if toy else [])], deadline)
         if written["passed"]:
-            running |= {f"round_in_{cap}_gb": pool.submit(attempt, [*script, f"--gb={cap}"], deadline) for cap in CAPS}
+            running |= {name: pool.submit(attempt, [*script, *flags], deadline) for name, flags in ROUNDS.items()}
         return {"random_models": written} | {name: future.result() for name, future in running.items()}
 
 

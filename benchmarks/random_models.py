@@ -1,6 +1,7 @@
 """Models with random weights in a given shape, behind the product's own classes. Nothing is downloaded."""
 
 import random
+from collections.abc import Sequence
 from typing import Any
 from unittest.mock import patch
 
@@ -36,6 +37,7 @@ QWEN_3B = shape("qwen2", 36, 2048, 11008, 16, 2, vocab_size=151_936, tie_word_em
 QWEN_7B = shape("qwen2", 28, 3584, 18944, 28, 4, vocab_size=152_064)
 TINY = shape("qwen2", 2, 64, 96, 4, 2, vocab_size=64)
 
+_PLAIN_WORDS = 40
 _SPECIAL = ["<pad>", "<end>", "<user>", "<assistant>"]
 _TEMPLATE = (
     "{% for turn in messages %}<{{ turn.role }}> {{ turn.content }} <end> {% endfor %}"
@@ -46,14 +48,16 @@ _REF = ModelRef("random", None, "model")
 
 def words(count: int, rng: random.Random) -> str:
     """Text of `count` tokens for any of these models."""
-    return " ".join(f"w{rng.randrange(40)}" for _ in range(count))
+    return " ".join(f"w{rng.randrange(_PLAIN_WORDS)}" for _ in range(count))
 
 
-def random_model(config: Any, hardware: Hardware) -> tuple[Any, Codec]:
-    """Stand in for `load`, with seeded weights and a tokenizer of whole words."""
-    vocabulary = [*_SPECIAL, "Yes", "No", *(f"w{number}" for number in range(config.vocab_size - 6))]
+def random_model(config: Any, hardware: Hardware, known: Sequence[str] = ()) -> tuple[Any, Codec]:
+    """Stand in for `load`, with seeded weights and a tokenizer of whole words. It has the `known` ones if they fit."""
+    numbered = [f"w{number}" for number in range(config.vocab_size)]
+    every_word = dict.fromkeys([*_SPECIAL, "Yes", "No", *numbered[:_PLAIN_WORDS], *known, *numbered])
+    vocabulary = list(every_word)[: config.vocab_size]
     splitter = Tokenizer(models.WordLevel({word: index for index, word in enumerate(vocabulary)}, unk_token="w0"))
-    splitter.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    splitter.pre_tokenizer = pre_tokenizers.Whitespace()
     splitter.add_special_tokens(_SPECIAL)
     tokenizer = PreTrainedTokenizerFast(
         tokenizer_object=splitter, pad_token="<pad>", eos_token="<end>", chat_template=_TEMPLATE

@@ -74,9 +74,10 @@ def in_passes(groups: Sequence[Group], most_bytes: int) -> list[list[Group]]:
 
 def regress(wanted: Tensor, moment: Tensor) -> Tensor:
     """The T for which T @ moment is `wanted`, with a ridge."""
-    system = moment.cpu().double()  # a few features are thousands of times the rest
+    device = "cpu" if moment.is_mps else moment.device  # Apple's GPUs have no fp64
+    system = moment.to(device).double()  # a few features are thousands of times the rest
     system.diagonal().add_(RIDGE * system.diagonal().median() + torch.finfo(torch.float32).tiny)
-    solved: Tensor = torch.linalg.solve(system, wanted.cpu().double(), left=False)
+    solved: Tensor = torch.linalg.solve(system, wanted.to(device).double(), left=False)
     return solved
 
 

@@ -202,6 +202,7 @@ class CurateConfig(Section):
     answers: Literal["auto", "short", "sentences"] = "auto"
     wordings: Count = 16
     least_wordings: Count = 0
+    restudy: Size = 3
     reviews: Count = 1000
     review_wordings: Count = 4
 

@@ -13,6 +13,7 @@ from handicate.data.questions import as_task
 from handicate.data.texts import Texts
 from handicate.errors import InputError
 from handicate.preview.meter import Cost, Meter, MeteredBackend
+from handicate.preview.rounds import lessons, rounds_to_read
 from handicate.progress import quietly
 from handicate.records import EvalItem, Task, Trajectory, derive_seed
 from handicate.resources import Resources
@@ -216,19 +217,3 @@ class Trial:
             _, each = self.meter.each(partial(rollouts.roll_out, chosen), len(chosen))
             cost += each * len(tasks)
         return cost
-
-
-def rounds_to_read(planned: TaskSet) -> int:
-    taught = len(planned.lesson.teach) if planned.lesson else 0
-    return 1 + math.ceil(planned.figures.get("waiting", 0) / taught) if taught else 1
-
-
-def lessons(planned: TaskSet, config: Config) -> float:
-    """All rounds' distillation, as a multiple of round 1's. Later rounds also review what earlier ones taught."""
-    curate = config.curate
-    taught = len(planned.lesson.teach) if planned.lesson else 0
-    if not (taught and curate.wordings):
-        return config.rounds
-    others = planned.figures.get("waiting", 0)
-    reviewed = sum(min(earlier * taught, others, curate.reviews) for earlier in range(config.rounds))
-    return config.rounds + reviewed * curate.review_wordings / (taught * curate.wordings)

@@ -12,6 +12,36 @@ MOST_TOPPING_UP = 2
 """However small a lesson is, a fact gets at most this many times `curate.wordings`."""
 REVIEW_SHARE = 0.75
 """The share of `curate.least_wordings` that review gets, however few its facts are."""
+FEW_QUESTIONS = 12
+"""The judge's questions for a passage rise with `effort` only up to this many. Past it, each is also varied less."""
+
+
+def effort(lesson: Lesson, config: CurateConfig) -> int:
+    """How many times the usual practice a lesson gets: 1 if it has anything new, then 2, 3 and so on.
+
+    Taught again at the same length, a lesson loses about as many answers as it gains.
+    """
+    learned = lesson.learned_ids()
+    if not (lesson.state and all(passage.id in learned for passage in lesson.teach)):
+        return 1
+    last_round = max(entry.seen_in for entry in lesson.state)
+    last_with_new = max(entry.learned_in for entry in lesson.state)
+    return min(config.restudy, 2 + last_round - last_with_new)
+
+
+def with_effort(lesson: Lesson, config: CurateConfig) -> CurateConfig:
+    """The settings that this lesson is written with."""
+    return multiplied(config, effort(lesson, config))
+
+
+def multiplied(config: CurateConfig, times: int) -> CurateConfig:
+    """The settings for so many times the practice."""
+    raised = {
+        "wordings": times * config.wordings,
+        "review_wordings": times * config.review_wordings,
+        "questions": max(config.questions, min(FEW_QUESTIONS, times * config.questions)),
+    }
+    return config.model_copy(update=raised)
 
 
 def wordings_for_new(teach: Sequence[Passage], config: CurateConfig) -> float:

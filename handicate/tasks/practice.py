@@ -10,7 +10,7 @@ import regex
 from handicate.config import Config
 from handicate.evaluation.metrics import measure
 from handicate.records import Passage, Task, Trajectory, Turn
-from handicate.tasks.dosage import wordings_for_new, wordings_for_review
+from handicate.tasks.dosage import FEW_QUESTIONS, with_effort, wordings_for_new, wordings_for_review
 from handicate.tasks.facts import MAJOR, MIDDLING, Fact, facts_in
 from handicate.tasks.kind import Lesson
 from handicate.tasks.rollouts import Rollouts
@@ -20,8 +20,6 @@ READINGS_PER_WORDING = 0.45
 """A passage is also read as plain text, so many times for each wording of a major fact."""
 VARIATIONS_PER_WORDING = 0.4
 """The same, for variations of each question that the judge wrote."""
-FEW_QUESTIONS = 12
-"""With more questions than this for a passage, each is varied less."""
 FEWEST_IN_QUIZ = 2
 MOST_IN_QUIZ = 6
 _ASKS_FOR_BREVITY = regex.compile(
@@ -40,13 +38,14 @@ def wants_sentences(config: Config) -> bool:
 def practice(lesson: Lesson, written: Sequence[Task], config: Config, rng: random.Random) -> list[Trajectory]:
     """Every fact of the lesson in many wordings, the judge's questions varied, and the passages as they stand."""
     in_sentences = wants_sentences(config)
-    for_new = wordings_for_new(lesson.teach, config.curate)
-    for_review = wordings_for_review(lesson, config.curate)
+    curate = with_effort(lesson, config.curate)
+    for_new = wordings_for_new(lesson.teach, curate)
+    for_review = wordings_for_review(lesson, curate)
     examples = []
     for passages, wordings in ((lesson.teach, for_new), (lesson.review, for_review)):
         for passage in passages:
             examples += _passage_practice(passage, wordings, in_sentences, rng)
-    variations = for_new * VARIATIONS_PER_WORDING * FEW_QUESTIONS / max(FEW_QUESTIONS, config.curate.questions)
+    variations = for_new * VARIATIONS_PER_WORDING * FEW_QUESTIONS / max(FEW_QUESTIONS, curate.questions)
     return examples + _variations(written, variations, rng) + _variations(lesson.review_tasks, for_review, rng)
 
 

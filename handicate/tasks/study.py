@@ -14,6 +14,7 @@ from handicate.records import Batch, Figures, Passage, Seeds, Task, Trajectory, 
 from handicate.rewards.judge.judge import Judge
 from handicate.store.store import ReplayItem
 from handicate.tasks.documents import CorpusKind
+from handicate.tasks.dosage import effort, with_effort
 from handicate.tasks.kind import Lesson, Request, TaskSet
 from handicate.tasks.practice import practice, questions_to_save, quiz_on, rehearsals, wants_sentences
 from handicate.tasks.study_plan import in_lineage, is_known, plan_round, source_id
@@ -44,9 +45,10 @@ class Study(CorpusKind):
         assert lesson is not None
 
         judge = self.resources.new_judge()
-        written = write_questions(judge, lesson.teach, self.config.curate, rng, request.seeds("tasks"))
+        curate = with_effort(lesson, self.config.curate)
+        written = write_questions(judge, lesson.teach, curate, rng, request.seeds("tasks"))
         tasks = self._usable(written)
-        asked_again = write_review_questions(judge, lesson.review, self.config.curate, rng, request.seeds("review"))
+        asked_again = write_review_questions(judge, lesson.review, curate, rng, request.seeds("review"))
         notes = self._notes(judge, lesson.teach, rng, request.seeds("notes"))
         quiz = {passage.id: quiz_on(passage, rng) for passage in lesson.teach + lesson.review}
         learned = lesson.learned_ids()
@@ -65,6 +67,9 @@ class Study(CorpusKind):
             "tasks_in_eval": len(written) - len(tasks),
             "notes": len(notes),
         }
+        times = effort(lesson, self.config.curate)
+        if times > 1:
+            figures["effort"] = times
         return chosen.model_copy(
             update={
                 "tasks": tasks,
@@ -148,8 +153,9 @@ class Study(CorpusKind):
     def demonstrations(self, curated: TaskSet, sampled: Sequence[Trajectory], seeds: Seeds) -> Batch:
         rng = random.Random(seeds("practice"))
         written = [task for task in curated.tasks if task.kind == "study"]
-        examples = practice(curated.lesson or Lesson(), written, self.config, rng)
-        examples += rehearsals(curated.recalled, self.config.curate.review_wordings, rng)
+        lesson = curated.lesson or Lesson()
+        examples = practice(lesson, written, self.config, rng)
+        examples += rehearsals(curated.recalled, with_effort(lesson, self.config.curate).review_wordings, rng)
         examples += map(Trajectory.of_text, curated.notes)
         return Batch([example for example in examples if not self.guard.touches(example.turns)], {})
 

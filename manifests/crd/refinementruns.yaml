@@ -472,6 +472,10 @@ spec:
                         type: integer
                         minimum: 0
                         description: The default, unless the preset sets one, is 0.
+                      restudy:
+                        type: integer
+                        minimum: 1
+                        description: The default, unless the preset sets one, is 3.
                       reviews:
                         type: integer
                         minimum: 0

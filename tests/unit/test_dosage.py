@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handicate.config.schema import Config, CurateConfig
+from handicate.preview.rounds import lessons
 from handicate.records import Passage
 from handicate.store.study import Studied
-from handicate.tasks.dosage import rate_share, wordings_for_new, wordings_for_review
-from handicate.tasks.kind import Lesson
+from handicate.tasks.dosage import rate_share, with_effort, wordings_for_new, wordings_for_review
+from handicate.tasks.kind import Lesson, TaskSet
 
 ONE_FACT = Passage(sentences=("It was 1874.",))
 OLD_FACT = Passage(sentences=("It was 1066.",))
@@ -51,3 +52,25 @@ def test_the_rate_follows_the_share_of_the_lesson_that_is_new(lesson, rehearsed,
 def test_the_rate_stays_between_its_floor_and_the_whole(new, old, rehearsed, floor):
     lesson = Lesson(teach=[ONE_FACT] * new, review=[OLD_FACT] * old, state=STATE)
     assert floor <= rate_share(lesson, rehearsed, config_with(floor)) <= 1
+
+
+@pytest.mark.parametrize(("questions", "expected"), [(0, 0), (2, 6), (5, 12), (48, 48)])
+def test_a_rejected_round_counts_towards_effort_and_only_few_questions_are_multiplied(questions, expected):
+    state = [Studied(id=OLD_FACT.id, source="", learned_in=1, seen_in=2, setbacks=1)]
+    config = CurateConfig(wordings=10, review_wordings=4, questions=questions)
+    raised = with_effort(Lesson(teach=[OLD_FACT], state=state), config)
+    assert (raised.wordings, raised.review_wordings, raised.questions) == (30, 12, expected)
+
+
+@pytest.mark.parametrize(
+    ("facts", "waiting", "state", "expected"),
+    [
+        pytest.param(100, 0, [], 1 + 2 + 3 + 3, id="all in round 1"),
+        pytest.param(100, 100, [], 1 + 1.4 * (1 + 2 + 3), id="two rounds to read"),
+        pytest.param(20, 0, [], 1 + 1 + 1.5 + 1.5, id="topped up from the start"),
+        pytest.param(100, 0, None, 4, id="a stream"),
+    ],
+)
+def test_the_preview_counts_the_longer_rounds_that_have_nothing_new(facts, waiting, state, expected):
+    planned = TaskSet(lesson=Lesson(teach=[ONE_FACT] * facts, state=state), figures={"waiting": waiting})
+    assert lessons(planned, config_with(1).model_copy(update={"rounds": 4})) == pytest.approx(expected)

@@ -193,6 +193,19 @@ def test_an_unchanged_corpus_is_studied_hardest_first_until_it_is_known(course):
     assert course.round() is None
 
 
+@pytest.mark.parametrize(("restudy", "expected"), [(1, [1, 1, 1, 1]), (2, [1, 2, 2, 2]), (3, [1, 2, 3, 3])])
+def test_rounds_with_nothing_new_get_more_and_more_wordings_until_a_page_is_added(course, restudy, expected):
+    def times_asked(recall):
+        curated = course.round(f"curate.restudy={restudy}", recall=lambda passage: recall)
+        return sum(example.answer == "1874" for example in course.examples(curated))
+
+    course.write("a", DOCUMENTS[0])
+    assert [times_asked(recall) for recall in (0.1, 0.2, 0.3, 0.4)] == [12 * times for times in expected]
+    course.write("b", DOCUMENTS[1])
+    assert times_asked(0.5) == course.run.config.curate.review_wordings
+    assert times_asked(0.6) == 12 * expected[1]
+
+
 @pytest.mark.parametrize("outcome", [{"recall": lambda passage: 0.25}, {"kept": False}])
 def test_study_ends_when_it_stops_helping(course, outcome):
     course.write("a", DOCUMENTS[0])

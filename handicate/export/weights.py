@@ -15,7 +15,7 @@ from handicate.export import gguf_file
 from handicate.export.card import Written
 from handicate.export.options import GGUF_FILE, Options
 from handicate.export.turns import TurnFormat
-from handicate.models.loading import Codec
+from handicate.models.loading import NO_HUB_KERNELS, Codec
 from handicate.progress import log
 from handicate.store.ledger import PolicyPin
 
@@ -49,7 +49,7 @@ def _load(pin: PolicyPin, precision: str | None, options: Options) -> tuple[Any,
         tokenizer = AutoTokenizer.from_pretrained(pin.model, **given)
         if options.format == "gguf" and not options.converter:
             gguf_file.check_supported(AutoConfig.from_pretrained(pin.model, **given), tokenizer)
-        return AutoModelForCausalLM.from_pretrained(pin.model, dtype=dtype, **given), tokenizer
+        return AutoModelForCausalLM.from_pretrained(pin.model, dtype=dtype, **given, **NO_HUB_KERNELS), tokenizer
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"Cannot load {pin.model}, the adapter's base model ({first_line(error)}).") from None
 

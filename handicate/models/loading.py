@@ -18,6 +18,8 @@ from handicate.models.templates import THINKING, ChatTemplate
 from handicate.records import Turn
 
 MATCHES_NOTHING = "(?!)"
+NO_HUB_KERNELS = {"use_kernels": False}
+"""Left alone, transformers downloads kernels for a GPU and runs them. With no network, it then loads no model."""
 
 four_bits.import_without_download()
 
@@ -29,7 +31,7 @@ def load(ref: ModelRef, hardware: Hardware) -> tuple[Any, "Codec"]:
     tokenizer = _fetch(ref, partial(AutoTokenizer.from_pretrained, ref.name, **options))
     if hardware.is_4bit:
         options["quantization_config"] = four_bits.qlora_format(hardware)
-    options |= {"dtype": hardware.dtype, "device_map": hardware.device}
+    options |= {"dtype": hardware.dtype, "device_map": hardware.device} | NO_HUB_KERNELS
     model = _fetch(ref, partial(auto_class.from_pretrained, ref.name, **options))
     four_bits.keep_trainable(model)
     return model.eval(), Codec(tokenizer, model)

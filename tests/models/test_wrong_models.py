@@ -81,3 +81,8 @@ def test_a_hub_that_stays_down_is_not_bad_input(toy_on_hub):
     toy_on_hub["config.json"] = 10**6
     with storage_patience(0), pytest.raises(OutageError, match="HTTP 503"):
         resolve("acme/toy", None, "policy.model")
+
+
+def test_a_model_loads_with_no_kernels_from_the_hub(toy, hardware):
+    model, _ = load(resolve(str(toy), None, "policy.model"), hardware)
+    assert not model.use_kernels

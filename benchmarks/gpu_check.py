@@ -19,7 +19,8 @@ import torch
 
 TESTS = ["tests/models/test_fast_paths.py", "tests/models/test_self_check.py"]
 ROUNDS = {"round_in_16_gb": ["--gb=16"], "round_in_24_gb": ["--gb=24"], "facts_in_16_gb": ["--gb=16", "--facts"]}
-OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+ENVIRONMENT = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+ONLY_FAILURES = ["-q", "--tb=short", "--show-capture=no", "--disable-warnings"]
 Part = dict[str, Any]
 
 
@@ -31,7 +32,7 @@ def attempt(arguments: list[str], deadline: float) -> Part:
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        env=os.environ | OFFLINE,
+        env=os.environ | ENVIRONMENT,
         start_new_session=True,
     ) as process:
         try:
@@ -43,14 +44,14 @@ def attempt(arguments: list[str], deadline: float) -> Part:
     last_line = output.strip().rpartition("\n")[2]
     part = {"passed": process.returncode == 0, "seconds": round(time.monotonic() - started)}
     if process.returncode:
-        return part | {"output": (output + errors)[-6000:]}
+        return part | {"output": output[-6000:], "errors": errors[-6000:]}
     return part | {"result": json.loads(last_line) if last_line.startswith("{") else last_line}
 
 
 def untimed_parts(toy: bool, deadline: float) -> dict[str, Part]:
     """The tests and the capped rounds, side by side."""
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
-        pytest = ["-m", "pytest", "-q", "--tb=short", "--numprocesses=auto", "--maxprocesses=12", *TESTS]
+        pytest = ["-m", "pytest", *ONLY_FAILURES, "--numprocesses=auto", "--maxprocesses=12", *TESTS]
         running = {"tests": pool.submit(attempt, pytest, deadline)}
         script = ["benchmarks/capped_round.py", folder]
         written = attempt([*script, "--write", *(["--toy"] if toy else [])], deadline)
@@ -69,10 +70,13 @@ def timed_parts(toy: bool, deadline: float) -> dict[str, Part]:
     return {name: attempt(command, deadline) for name, command in commands.items()}
 
 
+GROUPS = {"untimed": untimed_parts, "timed": timed_parts}
+
+
 def targets(parts: dict[str, Part], device: str) -> dict[str, bool | None]:
     """Whether each speed was reached. None if it was not measured."""
-    grpo = parts["grpo_step"].get("result")
-    distill = parts["distill_step"].get("result")
+    grpo = parts.get("grpo_step", {}).get("result")
+    distill = parts.get("distill_step", {}).get("result")
     seconds = 2.5 if "H200" in device else 3.0
     return {
         f"a GRPO step in {seconds} s": grpo and grpo["ours_s"] <= seconds,
@@ -84,15 +88,18 @@ def targets(parts: dict[str, Part], device: str) -> dict[str, bool | None]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, default=Path("gpu-check.json"))
-    parser.add_argument("--minutes", type=float, default=7.8)
+    parser.add_argument("--minutes", type=float, default=20)
+    parser.add_argument("--only", choices=GROUPS, help="the tests and rounds, or the speeds, with all of the time")
     parser.add_argument("--toy", action="store_true", help="tiny models, to try the script itself on any machine")
     options = parser.parse_args()
     if not (torch.cuda.is_available() or options.toy):
         parser.error("torch sees no GPU. --toy tries the script without one.")
 
     started = time.monotonic()
-    parts = untimed_parts(options.toy, started + 30 * options.minutes)
-    parts |= timed_parts(options.toy, started + 60 * options.minutes)
+    groups = [GROUPS[options.only]] if options.only else list(GROUPS.values())
+    parts: dict[str, Part] = {}
+    for number, group in enumerate(groups, 1):
+        parts |= group(options.toy, started + 60 * options.minutes * number / len(groups))
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU"
     passed = all(part["passed"] for part in parts.values())
     reached = {} if options.toy else targets(parts, device)

@@ -19,7 +19,7 @@ FEW_QUESTIONS = 12
 def effort(lesson: Lesson, config: CurateConfig) -> int:
     """How many times the usual practice a lesson gets: 1 if it has anything new, then 2, 3 and so on.
 
-    Taught again at the same length, a lesson loses about as many answers as it gains.
+    Taught again at the same length, a short lesson loses about as many answers as it gains.
     """
     learned = lesson.learned_ids()
     if not (lesson.state and all(passage.id in learned for passage in lesson.teach)):

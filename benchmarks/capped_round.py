@@ -7,7 +7,6 @@ python benchmarks/capped_round.py FOLDER --gb 16 --facts    the round studies a 
 
 import argparse
 import json
-import logging
 import random
 import re
 import tempfile
@@ -20,7 +19,7 @@ import torch
 from handicate import loop
 from handicate.config import load_config
 from handicate.models.hardware import detect
-from handicate.progress import log
+from handicate.progress import set_up_output
 from handicate.run import Run
 
 CONFIG = """\
@@ -106,8 +105,7 @@ def main() -> None:
     if options.write:
         write(options.folder, options.toy)
     else:
-        logging.basicConfig(format="%(asctime)s %(message)s")  # so that a round that is cut off shows where it was
-        log.setLevel(logging.INFO)
+        set_up_output()  # so that a round that is cut off shows where it was
         print(json.dumps(run(options.folder, options.gb, options.facts)))
 
 

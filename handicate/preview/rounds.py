@@ -3,7 +3,7 @@
 import math
 
 from handicate.config import Config
-from handicate.tasks.dosage import multiplied, wordings_for_new
+from handicate.tasks.dosage import effort_in, multiplied, wordings_for_new
 from handicate.tasks.kind import TaskSet
 
 
@@ -22,12 +22,12 @@ def lessons(planned: TaskSet, config: Config) -> float:
     if not (lesson and lesson.teach and curate.wordings):
         return config.rounds
     taught = len(lesson.teach)
-    with_new = config.rounds if lesson.state is None else rounds_to_read(planned)
+    last_with_new = config.rounds if lesson.state is None else rounds_to_read(planned)
     total = 0.0
     for earlier in range(config.rounds):
         reviewed = min(earlier * taught, planned.figures.get("waiting", 0), curate.reviews)
         size = 1 + reviewed * curate.review_wordings / (taught * curate.wordings)
-        effort = 1 if earlier < with_new else min(curate.restudy, 2 + earlier - with_new)
+        effort = effort_in(earlier + 1, last_with_new, curate)
         growth = wordings_for_new(lesson.teach, multiplied(curate, effort)) / wordings_for_new(lesson.teach, curate)
         total += size * growth
     return total

@@ -24,9 +24,14 @@ def effort(lesson: Lesson, config: CurateConfig) -> int:
     learned = lesson.learned_ids()
     if not (lesson.state and all(passage.id in learned for passage in lesson.teach)):
         return 1
-    last_round = max(entry.seen_in for entry in lesson.state)
+    this_round = 1 + max(entry.seen_in for entry in lesson.state)
     last_with_new = max(entry.learned_in for entry in lesson.state)
-    return min(config.restudy, 2 + last_round - last_with_new)
+    return effort_in(this_round, last_with_new, config)
+
+
+def effort_in(number: int, last_with_new: int, config: CurateConfig) -> int:
+    """The effort of round `number`, given the last round that has anything new."""
+    return min(config.restudy, 1 + max(0, number - last_with_new))
 
 
 def with_effort(lesson: Lesson, config: CurateConfig) -> CurateConfig:

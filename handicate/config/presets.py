@@ -73,6 +73,7 @@ _CPU_FACTS_ALONE: dict[str, object] = {
     "train.sampled_tasks": 6,
     "train.generations": 4,
     "train.review_rate": 0.5,
+    "train.blend": 0.5,
     "train.frozen_depth": 0.4,
     "chat.trim": 0.2,
 }

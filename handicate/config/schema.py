@@ -217,6 +217,7 @@ class TrainConfig(Section):
     distill_learning_rate: Rate = 2e-4
     distill_boost: Annotated[float, Field(ge=1, le=100)] = 1.0
     review_rate: Annotated[float, Field(gt=0, le=1)] = 1.0
+    blend: Annotated[float, Field(ge=0, lt=1)] = 0.0
     distill_batch: Size = 16
     teacher: bool = False
     steps: Count = 200

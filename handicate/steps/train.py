@@ -86,6 +86,7 @@ def train_as_rank(run: Run, number: int, processes: "ProcessGroup") -> Trained:
         round=number,
         seeds=seeds,
         policy=policy,
+        start=start,
         kinds=run.kinds,
         reward=run.resources.new_reward(expected_samples=grpo_samples // processes.world_size),
         reward_state=run.resources.scorers.trainer_state,

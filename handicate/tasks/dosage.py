@@ -1,11 +1,12 @@
 """How many wordings a lesson's facts get, and how fast the lesson is trained on. All of it is pure."""
 
+import math
 from collections.abc import Sequence
 
 from handicate.config import Config
 from handicate.config.schema import CurateConfig
 from handicate.records import Passage
-from handicate.tasks.facts import facts_in
+from handicate.tasks.facts import Fact, facts_in
 from handicate.tasks.kind import Lesson
 
 MOST_TOPPING_UP = 2
@@ -21,8 +22,7 @@ def effort(lesson: Lesson, config: CurateConfig) -> int:
 
     Taught again at the same length, a short lesson loses about as many answers as it gains.
     """
-    learned = lesson.learned_ids()
-    if not (lesson.state and all(passage.id in learned for passage in lesson.teach)):
+    if not (lesson.state and lesson.has_nothing_new()):
         return 1
     this_round = 1 + max(entry.seen_in for entry in lesson.state)
     last_with_new = max(entry.learned_in for entry in lesson.state)
@@ -47,6 +47,13 @@ def multiplied(config: CurateConfig, times: int) -> CurateConfig:
         "questions": max(config.questions, min(FEW_QUESTIONS, times * config.questions)),
     }
     return config.model_copy(update=raised)
+
+
+def evened(facts: Sequence[Fact]) -> list[Fact]:
+    """The facts with their practice shared more evenly. The minor ones are most of what a first lesson leaves."""
+    total = sum(fact.weight for fact in facts)
+    total_of_roots = sum(math.sqrt(fact.weight) for fact in facts)
+    return [fact._replace(weight=total * math.sqrt(fact.weight) / total_of_roots) for fact in facts]
 
 
 def wordings_for_new(teach: Sequence[Passage], config: CurateConfig) -> float:

@@ -33,6 +33,11 @@ class Lesson(Record):
         """The passages that an earlier kept round taught."""
         return {entry.id for entry in self.state or () if entry.learned_in}
 
+    def has_nothing_new(self) -> bool:
+        """Whether it only goes over passages that earlier rounds taught."""
+        learned = self.learned_ids()
+        return bool(learned) and all(passage.id in learned for passage in self.teach)
+
 
 class TaskSet(Record):
     """A round's tasks, and what the ledger will record of where they came from."""

@@ -10,7 +10,7 @@ import regex
 from handicate.config import Config
 from handicate.evaluation.metrics import measure
 from handicate.records import Passage, Task, Trajectory, Turn
-from handicate.tasks.dosage import FEW_QUESTIONS, with_effort, wordings_for_new, wordings_for_review
+from handicate.tasks.dosage import FEW_QUESTIONS, effort, evened, with_effort, wordings_for_new, wordings_for_review
 from handicate.tasks.facts import MAJOR, MIDDLING, Fact, facts_in
 from handicate.tasks.kind import Lesson
 from handicate.tasks.rollouts import Rollouts
@@ -41,10 +41,12 @@ def practice(lesson: Lesson, written: Sequence[Task], config: Config, rng: rando
     curate = with_effort(lesson, config.curate)
     for_new = wordings_for_new(lesson.teach, curate)
     for_review = wordings_for_review(lesson, curate)
+    is_longer = effort(lesson, config.curate) > 1
     examples = []
     for passages, wordings in ((lesson.teach, for_new), (lesson.review, for_review)):
         for passage in passages:
-            examples += _passage_practice(passage, wordings, in_sentences, rng)
+            facts = evened(facts_in(passage)) if is_longer else facts_in(passage)
+            examples += _passage_practice(passage, facts, wordings, in_sentences, rng)
     variations = for_new * VARIATIONS_PER_WORDING * FEW_QUESTIONS / max(FEW_QUESTIONS, curate.questions)
     return examples + _variations(written, variations, rng) + _variations(lesson.review_tasks, for_review, rng)
 
@@ -59,9 +61,11 @@ def _variations(tasks: Sequence[Task], count: float, rng: random.Random) -> list
     return examples
 
 
-def _passage_practice(passage: Passage, wordings: float, in_sentences: bool, rng: random.Random) -> list[Trajectory]:
+def _passage_practice(
+    passage: Passage, facts: Sequence[Fact], wordings: float, in_sentences: bool, rng: random.Random
+) -> list[Trajectory]:
     examples = [Trajectory.of_text(passage.titled)] * _rounded(wordings * READINGS_PER_WORDING, rng)
-    for fact in facts_in(passage):
+    for fact in facts:
         for _ in range(_rounded(wordings * fact.weight, rng)):
             question = question_about(fact, passage, rng)
             if question:

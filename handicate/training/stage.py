@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 from handicate.config import Config
 from handicate.inputs import Inputs
 from handicate.models.policy import Policy
-from handicate.records import Curves, Figures, Seeds, Trajectory
+from handicate.records import Adapter, Curves, Figures, Seeds, Trajectory
 from handicate.rewards.function_call import TrainerState
 from handicate.rewards.scorer import Scorer
 from handicate.tasks.kind import TaskSet
@@ -39,6 +39,8 @@ class StageContext:
     round: int
     seeds: Seeds
     policy: Policy
+    start: Adapter
+    """What the round began with. A resumed policy is already past it."""
     kinds: TaskKinds
     reward: Scorer
     reward_state: TrainerState

@@ -30,7 +30,7 @@ def rewards_of(backend, attempts, audit=None, **judge_settings):
     return reward.score([Trajectory.of_answer(task, answer) for task, answer in attempts])
 
 
-def train(resources, stages, *, tasks=(), notes=(), sampled=(), replay=(), lesson=None, loop=None):
+def train(resources, stages, *, tasks=(), notes=(), sampled=(), replay=(), lesson=None, loop=None, start=None):
     """Run the named stages, with every task marked for GRPO. Returns the training state."""
     from handicate.training.loop import TrainingLoop
     from handicate.training.stage import StageContext, TrainingData
@@ -43,6 +43,7 @@ def train(resources, stages, *, tasks=(), notes=(), sampled=(), replay=(), lesso
         round=1,
         seeds=lambda *purpose: 0,
         policy=resources.policy,
+        start=start or resources.policy.adapter(),
         kinds=TaskKinds(resources, EvalGuard([])),
         reward=resources.new_reward(),
         reward_state=resources.scorers.trainer_state,

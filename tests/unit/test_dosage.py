@@ -8,7 +8,8 @@ from handicate.config.schema import Config, CurateConfig
 from handicate.preview.rounds import lessons
 from handicate.records import Passage
 from handicate.store.study import Studied
-from handicate.tasks.dosage import rate_share, with_effort, wordings_for_new, wordings_for_review
+from handicate.tasks.dosage import evened, rate_share, with_effort, wordings_for_new, wordings_for_review
+from handicate.tasks.facts import MAJOR, MIDDLING, MINOR, Fact
 from handicate.tasks.kind import Lesson, TaskSet
 
 ONE_FACT = Passage(sentences=("It was 1874.",))
@@ -52,6 +53,13 @@ def test_the_rate_follows_the_share_of_the_lesson_that_is_new(lesson, rehearsed,
 def test_the_rate_stays_between_its_floor_and_the_whole(new, old, rehearsed, floor):
     lesson = Lesson(teach=[ONE_FACT] * new, review=[OLD_FACT] * old, state=STATE)
     assert floor <= rate_share(lesson, rehearsed, config_with(floor)) <= 1
+
+
+@given(st.lists(st.sampled_from([MAJOR, MIDDLING, MINOR])))
+def test_evening_keeps_the_amount_of_practice_and_the_order_of_facts(weights):
+    after = [fact.weight for fact in evened([Fact("", 0, 0, "name", weight) for weight in sorted(weights)])]
+    assert sum(after) == pytest.approx(sum(weights))
+    assert after == sorted(after)
 
 
 @pytest.mark.parametrize(("questions", "expected"), [(0, 0), (2, 6), (5, 12), (48, 48)])

@@ -1,6 +1,7 @@
 """Closed-book study over rounds: the real curate and publish steps, with no model."""
 
 import json
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -193,13 +194,26 @@ def test_an_unchanged_corpus_is_studied_hardest_first_until_it_is_known(course):
     assert course.round() is None
 
 
+def test_a_longer_round_gives_minor_facts_a_larger_share_of_its_practice(course):
+    def times_asked(*settings):
+        examples = course.examples(course.round("curate.wordings=100", *settings, recall=lambda passage: 0.1))
+        return Counter(example.answer for example in examples)
+
+    course.write("a", "In 1874 the roof of the hall was built, and it has not been taken off since.")
+    first = times_asked()
+    usual = times_asked("curate.restudy=1")
+    longer = times_asked()
+    assert (first["1874"], first["roof"]) == (usual["1874"], usual["roof"]) == (100, 10)
+    assert longer["roof"] / longer["1874"] == pytest.approx(0.1**0.5, abs=0.01)
+
+
 @pytest.mark.parametrize(("restudy", "expected"), [(1, [1, 1, 1, 1]), (2, [1, 2, 2, 2]), (3, [1, 2, 3, 3])])
 def test_rounds_with_nothing_new_get_more_and_more_wordings_until_a_page_is_added(course, restudy, expected):
     def times_asked(recall):
         curated = course.round(f"curate.restudy={restudy}", recall=lambda passage: recall)
         return sum(example.answer == "1874" for example in course.examples(curated))
 
-    course.write("a", DOCUMENTS[0])
+    course.write("a", "It was in 1874 that it was made, and it was made by Velmar Orrin.")
     assert [times_asked(recall) for recall in (0.1, 0.2, 0.3, 0.4)] == [12 * times for times in expected]
     course.write("b", DOCUMENTS[1])
     assert times_asked(0.5) == course.run.config.curate.review_wordings

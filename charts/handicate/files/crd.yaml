@@ -531,6 +531,12 @@ spec:
                         description: The default, unless the preset sets one, is 1.0.
                         minimum: 0
                         exclusiveMinimum: true
+                      blend:
+                        type: number
+                        minimum: 0
+                        description: The default, unless the preset sets one, is 0.0.
+                        maximum: 1
+                        exclusiveMaximum: true
                       distill_batch:
                         type: integer
                         minimum: 1

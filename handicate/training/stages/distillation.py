@@ -18,12 +18,13 @@ from handicate.inputs import Inputs
 from handicate.models.batching import packs
 from handicate.models.policy import Policy
 from handicate.models.rows import Row
-from handicate.records import Batch, Curves, Figures, Trajectory
+from handicate.records import Adapter, Batch, Curves, Figures, Trajectory
 from handicate.rewards.judge.rubrics import Rubrics
 from handicate.tasks.dosage import rate_share
 from handicate.tasks.kind import Lesson
 from handicate.tasks.kinds import TaskKinds
 from handicate.training.base_chats import base_chats, chat_count, chat_prompts
+from handicate.training.blending import blended
 from handicate.training.distributed import ProcessGroup
 from handicate.training.memorising import recall_loss, spaced
 from handicate.training.mending import mend_adapter
@@ -53,6 +54,7 @@ class Distillation(GradientStage):
         figures: Figures,
         share_of_rate: float = 1.0,
         guard: EvalGuard | None = None,
+        blend_with: Adapter | None = None,
     ) -> None:
         self.policy = policy
         self.batches = batches
@@ -66,6 +68,8 @@ class Distillation(GradientStage):
         self.processes = processes
         self.figures = figures
         self.guard = guard or EvalGuard([])
+        self.blend_with = blend_with
+        self.blend = config.train.blend
 
     @staticmethod
     def inputs(config: Config, kinds: TaskKinds) -> Inputs:
@@ -77,6 +81,7 @@ class Distillation(GradientStage):
             "train.distill_learning_rate",
             "train.distill_boost",
             "train.review_rate",
+            "train.blend",
             "train.teacher",
             "chat.trim",
             "judge.accept_threshold",
@@ -102,11 +107,15 @@ class Distillation(GradientStage):
         if guided:
             figures["from_teacher"] = len(guided)
         curated = context.data.curated
-        share_of_rate = rate_share(curated.lesson or Lesson(), len(curated.recalled), config)
+        lesson = curated.lesson or Lesson()
+        share_of_rate = rate_share(lesson, len(curated.recalled), config)
         if share_of_rate < 1:
             figures["rate_share"] = share_of_rate
+        blend_with = context.start if config.train.blend and lesson.has_nothing_new() else None
+        if blend_with:
+            figures["blend"] = config.train.blend
         guard = context.kinds.guard
-        return cls(context.policy, batches, config, seed, context.processes, figures, share_of_rate, guard)
+        return cls(context.policy, batches, config, seed, context.processes, figures, share_of_rate, guard, blend_with)
 
     def learning_rate(self, step: int) -> float:
         return self.peak_rate * scheduled_share(step, self.steps, WARMUP_SHARE, self.final_rate_share)
@@ -124,6 +133,8 @@ class Distillation(GradientStage):
     def finish(self, curves: Curves) -> Figures:
         if self.trim and self.policy.is_finite():
             self._trim()
+        if self.blend_with:
+            self.policy.use(blended(self.policy.adapter(), self.blend_with, self.blend))
         figures = self.figures | {"distill_steps": self.steps}
         if curves:
             figures["distill_loss"] = curves["distill_loss"][-1]

@@ -19,6 +19,7 @@ from hypothesis import settings  # noqa: E402
 
 from handicate.cli.main import main  # noqa: E402
 from handicate.models.hub import resolve  # noqa: E402
+from handicate.progress import log  # noqa: E402
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -33,6 +34,14 @@ def pytest_collection_modifyitems(items):
     """Workers take whole files in this order, so that none is left with a long one at the end."""
     rank = {name: index for index, name in enumerate(SLOWEST_FIRST)}
     items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
+
+
+@pytest.fixture
+def warnings(monkeypatch):
+    """The warnings that Handicate logs."""
+    seen = []
+    monkeypatch.setattr(log, "warning", lambda text, *values: seen.append(text % values))
+    return seen
 
 
 @pytest.fixture

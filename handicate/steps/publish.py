@@ -17,6 +17,7 @@ from handicate.store.hub import PushError, Repo
 from handicate.store.ledger import Ledger, Round, StudyPin
 from handicate.store.store import ReplayItem
 from handicate.store.writer import Writer
+from handicate.tasks.kind import Lesson
 from handicate.tasks.study_plan import after_round, recall_by_round
 
 
@@ -75,7 +76,15 @@ def publish(run: Run, number: int) -> Round:
         looks=(*ledger.looks, gated.look) if gated.look else ledger.looks,
     )
     discard_raw(writer, keep_past=not run.config.discard_raw)
+    if run.config.corpus.inbox and lesson and lesson.state is not None and not adapter:
+        _name_unlearned(lesson)
     return result
+
+
+def _name_unlearned(lesson: Lesson) -> None:
+    learned = lesson.learned_ids()
+    for source in sorted({passage.source for passage in lesson.teach if passage.id not in learned}):
+        log.warning("Leave %s in the inbox: its round was not kept, so it is not learned yet.", source)
 
 
 def _within_limit(

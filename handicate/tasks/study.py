@@ -24,6 +24,7 @@ from handicate.text import MINOR_WORDS, words
 
 OUTRANKED = 0.75
 """Saved text is dropped once a passage is taught that has this share of its content words."""
+NEVER_LEARNED = "%d passage(s) were never learned, as their rounds were not kept. Add or edit a page to try them again."
 
 
 class Study(CorpusKind):
@@ -105,6 +106,8 @@ class Study(CorpusKind):
         known = sum(map(is_known, plan.state.values()))
         if not plan.teach:
             log.info("%d of %d passages are known, and study no longer improves the rest.", known, len(present))
+            if plan.waiting:
+                log.warning(NEVER_LEARNED, plan.waiting)
             return None
         figures: Figures = {"edited": plan.edited, "removed": len(removed), "waiting": plan.waiting, "known": known}
         return TaskSet(

@@ -63,13 +63,6 @@ def machine(request, hardware, monkeypatch):
     return dataclasses.replace(hardware, dtype=request.param)
 
 
-@pytest.fixture
-def warnings(monkeypatch):
-    seen = []
-    monkeypatch.setattr(choose.log, "warning", lambda text, *values: seen.append(text % values))
-    return seen
-
-
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
 def test_a_broken_fast_engine_is_left_with_a_warning(machine, monkeypatch, warnings, fault):
     sound = random_policy(TINY, machine, PolicyConfig(engine="transformers"))

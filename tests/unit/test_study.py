@@ -226,6 +226,28 @@ def test_study_ends_when_it_stops_helping(course, outcome):
     assert [bool(course.round(**outcome)) for _ in range(4)] == [True, True, True, False]
 
 
+def test_a_run_that_gives_up_on_a_page_says_so_and_tries_it_again_beside_the_next(course, warnings):
+    course.write("a", DOCUMENTS[0])
+    taught = course.round(kept=False).lesson.teach
+    course.round(kept=False)
+    course.round(kept=False)
+    assert not warnings
+    assert course.round() is None
+    assert [line.startswith(f"{len(taught)} passage(s) were never learned") for line in warnings] == [True]
+    course.write("b", DOCUMENTS[1])
+    assert DOCUMENTS[0] in text(course.round().lesson.teach)
+
+
+def test_a_file_that_must_stay_in_the_inbox_is_named(course, warnings):
+    course.write("a", DOCUMENTS[0])
+    course.round("corpus.inbox=true", recall=lambda passage: 0.1)
+    course.round("corpus.inbox=true", kept=False)
+    assert not warnings
+    course.write("b", DOCUMENTS[1])
+    course.round("corpus.inbox=true", kept=False)
+    assert warnings == ["Leave b.md in the inbox: its round was not kept, so it is not learned yet."]
+
+
 def test_a_rejected_page_is_taught_again_and_does_not_hold_up_the_others(course):
     course.write("a", DOCUMENTS[0])
     course.write("b", DOCUMENTS[1])

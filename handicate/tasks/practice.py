@@ -41,12 +41,11 @@ def practice(lesson: Lesson, written: Sequence[Task], config: Config, rng: rando
     curate = with_effort(lesson, config.curate)
     for_new = wordings_for_new(lesson.teach, curate)
     for_review = wordings_for_review(lesson, curate)
-    is_longer = effort(lesson, config.curate) > 1
+    finer = effort(lesson, config.curate) > 1
     examples = []
     for passages, wordings in ((lesson.teach, for_new), (lesson.review, for_review)):
         for passage in passages:
-            facts = evened(facts_in(passage)) if is_longer else facts_in(passage)
-            examples += _passage_practice(passage, facts, wordings, in_sentences, rng)
+            examples += _passage_practice(passage, wordings, rng, in_sentences=in_sentences, finer=finer)
     variations = for_new * VARIATIONS_PER_WORDING * FEW_QUESTIONS / max(FEW_QUESTIONS, curate.questions)
     return examples + _variations(written, variations, rng) + _variations(lesson.review_tasks, for_review, rng)
 
@@ -62,12 +61,14 @@ def _variations(tasks: Sequence[Task], count: float, rng: random.Random) -> list
 
 
 def _passage_practice(
-    passage: Passage, facts: Sequence[Fact], wordings: float, in_sentences: bool, rng: random.Random
+    passage: Passage, wordings: float, rng: random.Random, *, in_sentences: bool, finer: bool
 ) -> list[Trajectory]:
+    """`finer` is for a longer round, which attends to minor facts and to telling neighbours apart."""
+    facts = evened(facts_in(passage)) if finer else facts_in(passage)
     examples = [Trajectory.of_text(passage.titled)] * _rounded(wordings * READINGS_PER_WORDING, rng)
     for fact in facts:
         for _ in range(_rounded(wordings * fact.weight, rng)):
-            question = question_about(fact, passage, rng)
+            question = question_about(fact, passage, rng, pointed=finer)
             if question:
                 examples.append(_example(question, fact.sentence if in_sentences else fact.answer))
     return examples
@@ -99,12 +100,12 @@ def questions_to_save(passage: Passage, rng: random.Random) -> list[str]:
     return [question for question in questions if question]
 
 
-def quiz_on(passage: Passage, rng: random.Random) -> list[Task]:
+def quiz_on(passage: Passage, rng: random.Random, *, pointed: bool = False) -> list[Task]:
     """A few fresh wordings of the passage's major facts."""
     facts = [fact for fact in main_facts(passage, rng) if fact.weight == MAJOR][:MOST_IN_QUIZ]
     tasks = []
     for number, fact in enumerate(facts if len(facts) >= FEWEST_IN_QUIZ else facts * FEWEST_IN_QUIZ):
-        question = question_about(fact, passage, rng)
+        question = question_about(fact, passage, rng, pointed=pointed)
         if question:
             turns = (Turn(role="user", content=question),)
             tasks.append(Task(id=f"{passage.id}/{number}", turns=turns, references=(fact.answer,)))

@@ -51,7 +51,8 @@ class Study(CorpusKind):
         tasks = self._usable(written)
         asked_again = write_review_questions(judge, lesson.review, curate, rng, request.seeds("review"))
         notes = self._notes(judge, lesson.teach, rng, request.seeds("notes"))
-        quiz = {passage.id: quiz_on(passage, rng) for passage in lesson.teach + lesson.review}
+        times = effort(lesson, self.config.curate)
+        quiz = {passage.id: quiz_on(passage, rng, pointed=times > 1) for passage in lesson.teach + lesson.review}
         learned = lesson.learned_ids()
         saved = [
             ReplayItem(round=request.round, text=question, about=passage.id)
@@ -68,7 +69,6 @@ class Study(CorpusKind):
             "tasks_in_eval": len(written) - len(tasks),
             "notes": len(notes),
         }
-        times = effort(lesson, self.config.curate)
         if times > 1:
             figures["effort"] = times
         return chosen.model_copy(

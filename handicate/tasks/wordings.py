@@ -9,6 +9,7 @@ import regex
 
 from handicate.records import Passage
 from handicate.tasks.facts import Fact, Kind
+from handicate.tasks.pointed import pointed_openings
 from handicate.text import MINOR_WORDS, words
 
 _OPENINGS: dict[Kind, list[str]] = {
@@ -41,9 +42,10 @@ TURN_CHANCE = 0.5
 TITLE_CHANCE = 0.25
 STRAY_CHANCE = 0.3
 DROP_CHANCE = 0.2
+POINTED_CHANCE = 0.35
 
 
-def question_about(fact: Fact, passage: Passage, rng: random.Random) -> str | None:
+def question_about(fact: Fact, passage: Passage, rng: random.Random, *, pointed: bool = False) -> str | None:
     """A question word that fits the fact, and some of the words around it. None if it has no words around it."""
     given_away = set(words(fact.answer))
     chosen = _neighbours(fact, given_away, rng)
@@ -57,7 +59,18 @@ def question_about(fact: Fact, passage: Passage, rng: random.Random) -> str | No
         return None
     if rng.random() < STRAY_CHANCE:  # people's questions have words that the text lacks
         chosen.insert(rng.randint(0, len(chosen)), rng.choice(_STRAYS))
-    return " ".join([rng.choice(openings_for(fact)), *chosen]) + "?"
+    openings = _narrower_openings(fact, rng) if pointed else openings_for(fact)
+    return " ".join([rng.choice(openings), *chosen]) + "?"
+
+
+def _narrower_openings(fact: Fact, rng: random.Random) -> list[str]:
+    """Openings that fit the fact better than they fit the rest of its sentence."""
+    pointed = pointed_openings(fact)
+    if pointed and rng.random() < POINTED_CHANCE:
+        return pointed
+    if fact.kind in ("time", "amount"):
+        return [opening for opening in openings_for(fact) if opening not in ("What", "Which")]
+    return openings_for(fact)
 
 
 def openings_for(fact: Fact) -> list[str]:
